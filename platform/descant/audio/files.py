@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import soundfile
@@ -83,7 +84,7 @@ def _unreadable(path: Path, reason: str) -> DescantError:
     )
 
 
-def read_excerpt(path: Path, start_s: float, duration_s: float, sample_rate: int) -> Samples:
+def read_excerpt(path: Path | IO[bytes], start_s: float, duration_s: float, sample_rate: int) -> Samples:
     """Part of a file at `sample_rate`, padded with silence where the file ends early."""
     with soundfile.SoundFile(path) as file:
         file.seek(min(round(start_s * file.samplerate), file.frames))

@@ -40,3 +40,7 @@ def run(program: Callable[[], object]) -> None:
         sys.exit(f"Error: {error}")
     except OSError as error:
         sys.exit(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+    except Exception as error:
+        if not type(error).__module__.startswith("botocore"):
+            raise
+        sys.exit(f"Error: S3 failed ({error}). The same command goes on once it is back.")

@@ -8,14 +8,28 @@ import typer
 import descant
 from descant.runtime.errors import DescantError
 
+REFS = "starter, a folder, an s3:// URL, or models:/NAME@ALIAS"
+
 Prompt = Annotated[str, typer.Option(help="The accompaniment in words, such as 'gentle piano ballad'.")]
 TakeFolder = Annotated[Path, typer.Option(help="The folder for the mix and the stems.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
-Models = Annotated[str, typer.Option(help="The model set: starter, a folder, or models:/NAME@ALIAS.")]
+Models = Annotated[str, typer.Option(help=f"The model set: {REFS}.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what an earlier run left in --out.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ScoreFile = Annotated[
     Path, typer.Argument(metavar="SCORE", help="MusicXML, MIDI, ABC, UST, USTX, .ds, UltraStar, MuseScore or JSON.")
+]
+
+Data = Annotated[
+    list[str], typer.Option(envvar="DESCANT_DATA", help="A corpus's folder or s3:// URL. Repeat it to mix.")
+]
+Settings = Annotated[list[str] | None, typer.Argument(help="Overrides, such as train.steps=500 or svs.train.batch=8.")]
+Preset = Annotated[str, typer.Option(envvar="DESCANT_PRESET", help="tiny, starter, base, paper or paper-tiny.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="Train on Ray with DeepSpeed, on this many workers.")]
+Zero = Annotated[int | None, typer.Option(min=0, max=3, help="The ZeRO stage; 1 for several workers if not given.")]
+Gpu = Annotated[bool | None, typer.Option("--gpu/--cpu", help="If not given, GPUs are used where there are any.")]
+Wait = Annotated[
+    float, typer.Option(min=0, metavar="SECONDS", help="How long to wait for nodes, such as an autoscaler's.")
 ]
 
 

@@ -10,7 +10,9 @@ Alias = Annotated[str, typer.Option(help="The alias to move.")]
 
 
 def promote(
-    ref: Annotated[str, typer.Argument(help="The model set: starter, a folder, or models:/NAME/VERSION.")],
+    ref: Annotated[
+        str, typer.Argument(help="The model set: starter, a folder, an s3:// URL, or models:/NAME/VERSION.")
+    ],
     report: Annotated[
         Path | None, typer.Option(help="Its report from `evaluate --out`; measured if not given.")
     ] = None,

@@ -1,9 +1,10 @@
 """descant train"""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from descant.cli import options
 
 
 def train(
@@ -13,28 +14,26 @@ def train(
             help="all, vocal-codec, accompaniment-codec, vocal-vocoder, accompaniment-vocoder, tritower, svs or v2a."
         ),
     ],
-    data: Annotated[Path, typer.Option(help="A corpus folder.")],
-    out: Annotated[Path, typer.Option(help="The model set's folder. An unfinished run there is resumed.")],
-    settings: Annotated[
-        list[str] | None, typer.Argument(help="Overrides, such as train.steps=500 or svs.train.batch=8.")
-    ] = None,
-    preset: Annotated[str, typer.Option(help="tiny or starter.")] = "starter",
-    workers: Annotated[
-        int | None, typer.Option(min=1, help="Train on Ray with DeepSpeed, on this many workers.")
-    ] = None,
-    zero: Annotated[int | None, typer.Option(min=0, max=3, help="The ZeRO stage on Ray; 1 if not given.")] = None,
-    init: Annotated[
-        str | None, typer.Option(help="A model set to start from: starter, a folder, or models:/NAME@ALIAS.")
-    ] = None,
+    data: options.Data,
+    out: Annotated[
+        str,
+        typer.Option(envvar="DESCANT_OUT", help="The model set's folder or s3:// URL. An unfinished run is resumed."),
+    ],
+    settings: options.Settings = None,
+    preset: options.Preset = "starter",
+    workers: options.Workers = None,
+    zero: options.Zero = None,
+    gpu: options.Gpu = None,
+    wait: options.Wait = 0,
+    init: Annotated[str | None, typer.Option(help=f"A model set to start from: {options.REFS}.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier run.")] = False,
 ) -> None:
     """Train one component, or all of them in order, into a model set."""
     from descant.training.train import train as run
 
-    bundles = run(
-        component, preset, data, out, settings or (), workers=workers, zero=zero, init=init, overwrite=overwrite
-    )
-    for name, bundle in bundles.items():
-        typer.echo(
-            f"{name}: validation loss {bundle.header.training['losses']['validation/loss']:.3f}, in {out / name}"
-        )
+    team: dict[str, Any] = {"workers": workers, "zero": zero, "gpu": gpu, "wait_s": wait}
+    for name, bundle in run(
+        component, preset, data, out, settings or (), **team, init=init, overwrite=overwrite
+    ).items():
+        loss = bundle.header.training["losses"]["validation/loss"]
+        typer.echo(f"{name}: validation loss {loss:.3f}, in {bundle.folder}")

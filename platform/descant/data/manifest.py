@@ -1,5 +1,6 @@
-"""A corpus on disk: `manifest.jsonl` lists songs, and each song has two stems and a file of labels."""
+"""A corpus on disk: `manifest.jsonl` lists songs, and each song has stems and a file of labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -7,9 +8,10 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from descant.audio.files import Samples, read_audio, read_excerpt
 from descant.runtime.config import Config, describe
 from descant.runtime.errors import DescantError
-from descant.runtime.storage import fingerprint, write_text
+from descant.runtime.storage import Location, fingerprint, locate, on_disk, write_text
 from descant.score.model import Score
 from descant.score.plan import Segment
 
@@ -17,6 +19,9 @@ MANIFEST = "manifest.jsonl"
 
 Split = Literal["train", "validation"]
 Stem = Literal["vocal", "accompaniment"]
+Source = Literal[Stem, "labels"]
+
+_S3_BLOCK = 2**18
 
 
 class Labels(Config):
@@ -37,18 +42,47 @@ class Entry(Config):
     language: str
     captions: tuple[str, ...]
     tags: tuple[str, ...]
-    vocal: str
-    accompaniment: str
-    labels: str
+    vocal: str | None = None
+    accompaniment: str | None = None
+    labels: str | None = None
+    """A component trains on the songs that have the files it needs."""
+
+
+@dataclass(frozen=True)
+class Song:
+    """An entry, and the way to its files."""
+
+    root: Location
+    entry: Entry
+
+    def path(self, source: Source) -> Location:
+        return self.root / getattr(self.entry, source)
+
+    def audio(self, stem: Stem) -> tuple[Samples, int]:
+        with on_disk(self.path(stem)) as file:
+            return read_audio(file)
+
+    def excerpt(self, stem: Stem, start_s: float, duration_s: float, sample_rate: int) -> Samples:
+        if isinstance(path := self.path(stem), Path):
+            return read_excerpt(path, start_s, duration_s, sample_rate)
+        with path.fs.open(path.path, block_size=_S3_BLOCK, cache_type="blockcache") as file:
+            return read_excerpt(file, start_s, duration_s, sample_rate)
+
+    def labels(self) -> Labels:
+        try:
+            return Labels.model_validate_json(self.path("labels").read_bytes())
+        except ValidationError as error:
+            raise DescantError(f"{self.path('labels')}: {describe(error)}. Mend it, or take its song out.") from None
 
 
 @dataclass(frozen=True)
 class Corpus:
-    root: Path
+    root: Location
     entries: tuple[Entry, ...]
 
     @classmethod
-    def open(cls, root: Path) -> "Corpus":
+    def open(cls, place: "str | Location") -> "Corpus":
+        root = locate(place)
         path = root / MANIFEST
         if not path.is_file():
             raise DescantError(
@@ -74,14 +108,20 @@ class Corpus:
     def duration_s(self) -> float:
         return sum(entry.duration_s for entry in self.entries)
 
-    def split(self, name: Split) -> list[Entry]:
-        entries = [entry for entry in self.entries if entry.split == name]
-        if not entries:
-            raise DescantError(f"{self.root / MANIFEST} has no {name} songs. Add songs to that split.")
-        return entries
+    def having(self, sources: Sequence[Source], split: Split) -> list[Entry]:
+        return [e for e in self.entries if e.split == split and all(getattr(e, source) for source in sources)]
 
-    def audio_path(self, entry: Entry, stem: Stem) -> Path:
-        return self.root / getattr(entry, stem)
+    def song(self, entry: Entry) -> Song:
+        return Song(self.root, entry)
 
-    def labels(self, entry: Entry) -> Labels:
-        return Labels.model_validate_json((self.root / entry.labels).read_bytes())
+    def version(self, name: str) -> str:
+        """Changes when the named file does."""
+        if isinstance(path := self.root / name, Path):
+            return f"{(status := path.stat()).st_size} {int(status.st_mtime)}"
+        return self._tags[path.path]
+
+    @cached_property
+    def _tags(self) -> dict[str, str]:
+        """One listing costs S3 a thousandth of the requests that asking for each file would."""
+        assert not isinstance(self.root, Path)
+        return {key: facts["ETag"] for key, facts in self.root.fs.find(self.root.path, detail=True).items()}

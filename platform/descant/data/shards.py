@@ -1,27 +1,26 @@
-"""Shards: arrays with one row per frame, cached beside the corpus in safetensors files and read by slice.
+"""Shards: arrays with one row per frame, cached beside the corpus in safetensors files and read by byte range.
 
 A shard's name covers its songs and whatever made its arrays, so a stale one is never read.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
-from typing import Any, Literal
+from functools import lru_cache, partial
 
 import numpy as np
-from safetensors import safe_open
+from numpy.typing import NDArray
 from safetensors.numpy import save
 
-from descant.data.manifest import Corpus, Entry, Stem
-from descant.runtime.errors import DescantError
-from descant.runtime.progress import track
-from descant.runtime.storage import fingerprint, staged
-from descant.runtime.timing import count_frames
+from descant.data.catalogue import SONGS_PER_SHARD, Catalogue, Group
+from descant.data.manifest import Song, Source
+from descant.runtime.storage import Location, fingerprint, locate, names_in, write_bytes
+from descant.runtime.tensor_files import TensorFile
 from descant.score.frames import Frames
 
 FORMAT = 1
-SONGS_PER_SHARD = 32
+LENGTH_STEP = 16
+"""Songs whose lengths round down to the same multiple of this can share a batch."""
+_OPEN_SHARDS = 256
 
 
 @dataclass(frozen=True)
@@ -29,74 +28,94 @@ class Extractor:
     """One kind of array that can be computed from a song."""
 
     name: str
-    source: Stem | Literal["labels"]
+    source: Source
     """The file of the song that it reads."""
     key: str
     """Changes whenever `extract` would give something else: for codes, the codec's fingerprint."""
-    extract: Callable[[Entry], Frames]
+    extract: Callable[[Song], Frames]
+
+    @property
+    def folder(self) -> str:
+        return f"cache/{self.name.replace(' ', '-')}-{fingerprint(str(FORMAT), self.key)}"
 
 
 @dataclass(frozen=True)
 class Crop:
-    entry: Entry
+    song: Song
     start: int
+    n_frames: int
     frames: Frames
 
 
 class Shards:
-    def __init__(self, corpus: Corpus, entries: Sequence[Entry], extractors: Sequence[Extractor]) -> None:
-        self.entries, self.extractors = entries, extractors
-        self._folder = corpus.root / "cache"
-        self._groups = [entries[i : i + SONGS_PER_SHARD] for i in range(0, len(entries), SONGS_PER_SHARD)]
-        self._names = {
-            source: [fingerprint(*(_stamp(corpus, entry, source) for entry in group)) for group in self._groups]
-            for source in {extractor.source for extractor in extractors}
-        }
-        self._lengths = np.array([count_frames(entry.duration_s) for entry in entries])
-        self._ends = self._lengths.cumsum()
+    """The songs of one or more corpora. Beyond a few numbers a song, its memory does not grow with them."""
 
-    def fill(self, progress: bool = True) -> None:
-        """Compute the shards that are missing."""
-        for extractor in self.extractors:
-            missing = [index for index in range(len(self._groups)) if not self._path(extractor, index).exists()]
-            for index in track(missing, f"Caching {extractor.name}", len(missing), progress):
-                arrays = {
-                    f"{place}/{name}": np.ascontiguousarray(array)
-                    for place, entry in enumerate(self._groups[index])
-                    for name, array in extractor.extract(entry).items()
-                }
-                with staged(self._path(extractor, index)) as draft:
-                    draft.write_bytes(save(arrays))
+    def __init__(self, catalogues: Sequence[Catalogue], extractors: Sequence[Extractor]) -> None:
+        self.catalogues, self.extractors = catalogues, extractors
+        self._roots = [locate(each.root) for each in catalogues]
+        self._firsts = np.cumsum([0, *(len(each.lengths) for each in catalogues)])
+        lengths = [np.array(each.lengths) for each in catalogues]
+        self.lengths = np.concatenate(lengths)
+        self._odds = np.concatenate([each.weight * n / n.sum() for each, n in zip(catalogues, lengths, strict=True)])
+        self._ends = self._odds.cumsum()
+        self._open = lru_cache(_OPEN_SHARDS)(self._open_group)
+        self._alike = lru_cache(None)(self._find_alike)
 
-    def crop(self, rng: np.random.Generator, n_frames: int) -> Crop:
+    def missing(self, extractor: Extractor) -> Iterator[Callable[[], None]]:
+        """A job for each shard that is still to be computed."""
+        for root, catalogue in zip(self._roots, self.catalogues, strict=True):
+            present = set(names_in(root / extractor.folder))
+            for name in catalogue.groups:
+                if _shard(root, Group.open(root, name), extractor).name not in present:
+                    yield partial(_fill, root, name, extractor)
+
+    def draw_song(self, rng: np.random.Generator, length: int | None = None, longest: int = 0) -> int:
+        """A song, by its corpus's weight and its own length; or one of those whose `row_length` is `length`."""
+        if length is None:
+            return int(np.searchsorted(self._ends, rng.random() * self._ends[-1]))
+        songs, ends = self._alike(length, longest)
+        return int(songs[np.searchsorted(ends, rng.random() * ends[-1])])
+
+    def row_length(self, songs: int | slice, longest: int) -> NDArray[np.int64]:
+        """The frames of a row that a song fills with no padding."""
+        lengths = self.lengths[songs]
+        return np.where(lengths >= longest, longest, np.maximum(lengths // LENGTH_STEP, 1) * LENGTH_STEP)
+
+    def crop(self, song: int, rng: np.random.Generator, n_frames: int) -> Crop:
         """`n_frames` from a random place. A song that is too short goes on as its last frame."""
-        song = int(np.searchsorted(self._ends, rng.integers(self._ends[-1]), side="right"))
         # Drawing past both ends makes openings and endings as common as middles.
-        latest = max(0, int(self._lengths[song]) - n_frames)
+        latest = max(0, int(self.lengths[song]) - n_frames)
         start = int(np.clip(rng.integers(-n_frames // 2, latest + n_frames // 2 + 1), 0, latest))
+        corpus = int(np.searchsorted(self._firsts, song, side="right")) - 1
+        index, place = divmod(song - int(self._firsts[corpus]), SONGS_PER_SHARD)
+        group, files = self._open(corpus, index)
         frames = {}
-        for extractor in self.extractors:
-            file, names = _open(self._path(extractor, song // SONGS_PER_SHARD))
-            for name in names:
-                stored = file.get_slice(f"{song % SONGS_PER_SHARD}/{name}")
-                array = stored[start : min(start + n_frames, stored.get_shape()[0])]
-                frames[name] = array[np.minimum(np.arange(n_frames), len(array) - 1)]
-        return Crop(self.entries[song], start, frames)
+        for file, names in files:
+            arrays = file.read([f"{place}/{name}" for name in names], slice(start, start + n_frames))
+            for name, array in zip(names, arrays, strict=True):
+                frames[name] = array.take(np.arange(n_frames), axis=0, mode="clip")
+        return Crop(Song(self._roots[corpus], group.entries[place]), start, n_frames, frames)
 
-    def _path(self, extractor: Extractor, index: int) -> Path:
-        kind = f"{extractor.name.replace(' ', '-')}-{fingerprint(str(FORMAT), extractor.key)}"
-        return self._folder / kind / f"{self._names[extractor.source][index]}.safetensors"
+    def _open_group(self, corpus: int, index: int) -> tuple[Group, list[tuple[TensorFile, list[str]]]]:
+        root = self._roots[corpus]
+        group = Group.open(root, self.catalogues[corpus].groups[index])
+        files = [TensorFile(_shard(root, group, extractor)) for extractor in self.extractors]
+        return group, [(file, [key[2:] for key in file.header if key.startswith("0/")]) for file in files]
 
-
-def _stamp(corpus: Corpus, entry: Entry, source: str) -> str:
-    try:
-        file = (corpus.root / getattr(entry, source)).stat()
-    except FileNotFoundError as error:
-        raise DescantError(f"{error.filename} is missing. Restore it, or take its song out of the manifest.") from None
-    return f"{getattr(entry, source)} {entry.duration_s} {file.st_size} {int(file.st_mtime)}"
+    def _find_alike(self, length: int, longest: int) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        songs = np.flatnonzero(self.row_length(slice(None), longest) == length)
+        return songs, self._odds[songs].cumsum()
 
 
-@lru_cache(maxsize=256)
-def _open(path: Path) -> tuple[Any, list[str]]:
-    file = safe_open(path, "np")
-    return file, [key.removeprefix("0/") for key in file.offset_keys() if key.startswith("0/")]
+def _shard(root: Location, group: Group, extractor: Extractor) -> Location:
+    return root / extractor.folder / f"{group.stamps[extractor.source]}.safetensors"
+
+
+def _fill(root: Location, name: str, extractor: Extractor) -> None:
+    group = Group.open(root, name)
+    arrays = {
+        f"{place}/{key}": np.ascontiguousarray(array)
+        for place, entry in enumerate(group.entries)
+        for key, array in extractor.extract(Song(root, entry)).items()
+    }
+    write_bytes(_shard(root, group, extractor), save(arrays))

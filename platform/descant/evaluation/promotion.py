@@ -5,6 +5,7 @@ from pathlib import Path
 
 from descant.evaluation import require_scorer
 from descant.evaluation.gates import Figures, Gates
+from descant.evaluation.registration import register_set
 from descant.inference.api import load_models
 from descant.models.model_set import ModelSet
 from descant.runtime.errors import DescantError
@@ -20,7 +21,7 @@ def promote(
     """Register the set and give it the alias if it passes the gates. Without a `report`, it is evaluated first."""
     registry.check_names(name, alias)
     rules, folder = Gates.read(gates), resolve(ref)
-    models = load_models(folder)  # refuses a mismatched or damaged set
+    models = load_models(str(folder))  # refuses a mismatched or damaged set
     holder = registry.holder(name, alias)
     if holder and holder.fingerprint == models.fingerprint:
         return holder
@@ -32,7 +33,7 @@ def promote(
         failures = list(rules.losses(figures, _holders_figures(holder, figures)))
     if failures:
         raise DescantError(f"{ref} is not promoted to {name}@{alias}: {'; '.join(failures)}.")
-    version = registry.register(folder, name, Path(__file__).with_name("pyfunc.py"))
+    version = register_set(folder, name)
     registry.write_record(version, _FIGURES, figures.model_dump())
     registry.move_alias(version, alias, holder)
     return version

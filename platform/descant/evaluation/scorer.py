@@ -17,7 +17,7 @@ from descant.evaluation.measures import Values
 from descant.evaluation.words import RECOGNISER, Listener
 from descant.inference.api import Models, load_models
 from descant.inference.pipeline import accompany_recording, sing_score
-from descant.models.codec import FeatureCodec
+from descant.models.codec import Codec
 from descant.models.model_set import ModelSet
 from descant.models.vocoder import Vocoder
 from descant.runtime.progress import track
@@ -77,7 +77,7 @@ def evaluate(
     }
 
 
-def reconstruct(codec: FeatureCodec, vocoder: Vocoder, audio: Samples, sample_rate: int) -> Samples:
+def reconstruct(codec: Codec, vocoder: Vocoder, audio: Samples, sample_rate: int) -> Samples:
     """Audio through a codec and its vocoder: the best that a token model could do."""
     made = torch.cat(list(vocoder.stream([codec.encode(audio, sample_rate)]))).cpu().numpy()
     return fit_length(resample(made, vocoder.sample_rate, sample_rate), len(audio))

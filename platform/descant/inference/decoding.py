@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from descant.models.multiscale import DecodingState
 from descant.models.token_model import Inputs, Sampling, TokenModel
 
 CHUNK_FRAMES = 500
@@ -17,31 +18,62 @@ def decode(model: TokenModel, frames: Inputs, rows: Inputs, seeds: Sequence[Sequ
 
     Each row draws from its own seed. Memory and cost per frame don't grow with T: the attention window slides.
     """
-    backbone, sampling = model.backbone, model.sampling
-    device, n_books = backbone.codebooks.vectors.device, len(backbone.codebooks)
-    n_frames = next(iter(frames.values())).shape[1]
-    # Guidance runs a second copy of each row, without the guided input, in the same batch.
-    copies = 1 if sampling.guidance == 1 else 2
-    guided = torch.arange(copies * len(seeds), device=device) < len(seeds)
-    frames, rows = ({name: torch.cat([x] * copies).to(device) for name, x in part.items()} for part in (frames, rows))
-    generators = [np.random.default_rng(seed) for seed in seeds]
-    top_k = min(sampling.top_k, *backbone.codebooks.sizes)
-    state = backbone.start(len(guided))
-    # A model that is shown no history takes each chunk in one pass, with the earlier frames that it attends to.
-    lead = 0 if sampling.history_books else backbone.reach
-    for start in range(0, n_frames, CHUNK_FRAMES):
-        stop, begin = min(start + CHUNK_FRAMES, n_frames), max(0, start - lead)
-        first = max(0, begin - model.reach)
-        window = {name: x[:, first : stop + model.reach] for name, x in frames.items()}
-        condition = model.condition(window, rows, guided)[:, begin - first : stop - first]
-        draws = [generator.gumbel(size=(stop - start, n_books, top_k)) for generator in generators]
-        noise = torch.from_numpy(np.stack(draws, axis=2)).float().to(device)  # [T, K, B, top_k]
-        if sampling.history_books:
-            steps = zip(condition.split(1, dim=1), noise, strict=True)
-            codes = torch.stack([backbone.step(frame, state, Sampler(sampling, each)) for frame, each in steps], dim=-1)
-        else:
-            codes = backbone.sweep(condition, stop - start, Sampler(sampling, noise.permute(1, 2, 0, 3).flatten(1, 2)))
+    decoder = _Decoder(model, frames, rows, seeds)
+    for codes in decoder.after_prefixes() if model.backbone.prefix else decoder.aligned():
         yield codes[: len(seeds)].cpu()
+
+
+class _Decoder:
+    def __init__(self, model: TokenModel, frames: Inputs, rows: Inputs, seeds: Sequence[Sequence[int]]) -> None:
+        self.model, self.backbone, self.sampling = model, model.backbone, model.sampling
+        self.device, self.n_frames = self.backbone.offsets.device, next(iter(frames.values())).shape[1]
+        # Guidance runs a second copy of each row, without the guided input, in the same batch.
+        copies = 1 if self.sampling.guidance == 1 else 2
+        self.guided = torch.arange(copies * len(seeds), device=self.device) < len(seeds)
+        self.frames, self.rows = (
+            {name: torch.cat([x] * copies).to(self.device) for name, x in part.items()} for part in (frames, rows)
+        )
+        self.generators = [np.random.default_rng(seed) for seed in seeds]
+
+    def aligned(self) -> Iterator[Tensor]:
+        state = self.backbone.start(len(self.guided))
+        for start in range(0, self.n_frames, CHUNK_FRAMES):
+            stop = min(start + CHUNK_FRAMES, self.n_frames)
+            if self.sampling.history_books:
+                yield self._step_through(self._condition(start, stop), state)
+            else:
+                # With no history shown, a chunk takes one pass, with the earlier frames that it attends to.
+                condition = self._condition(max(0, start - self.backbone.reach), stop)
+                sampler = Sampler(self.sampling, self._gumbels(stop - start).permute(1, 2, 0, 3).flatten(1, 2))
+                yield self.backbone.sweep(condition, stop - start, sampler)
+
+    def after_prefixes(self) -> Iterator[Tensor]:
+        """A prefix covers one window. Each later window begins with the last quarter of the one before."""
+        window, heading = self.backbone.window, self.model.heading(self.rows, self.guided)
+        carried = torch.zeros(len(self.guided), len(self.backbone.codebooks), 0, dtype=torch.long, device=self.device)
+        done = 0
+        while done < self.n_frames:
+            start = done - carried.shape[-1]
+            done = min(start + window, self.n_frames)
+            condition = self._condition(start, done)
+            state = self.backbone.prefill(condition, heading, carried, self.sampling.history_books)
+            yield (codes := self._step_through(condition[:, carried.shape[-1] :], state))
+            carried = codes[..., codes.shape[-1] - window // 4 :]
+
+    def _condition(self, start: int, stop: int) -> Tensor:
+        first = max(0, start - self.model.reach)
+        window = {name: x[:, first : stop + self.model.reach] for name, x in self.frames.items()}
+        return self.model.condition(window, self.rows, self.guided)[:, start - first : stop - first]
+
+    def _step_through(self, condition: Tensor, state: DecodingState) -> Tensor:
+        steps = zip(condition.split(1, dim=1), self._gumbels(condition.shape[1]), strict=True)
+        return torch.stack([self.backbone.step(frame, state, Sampler(self.sampling, g)) for frame, g in steps], dim=-1)
+
+    def _gumbels(self, n_frames: int) -> Tensor:
+        """[T, K, B, top_k]"""
+        sizes = self.backbone.codebooks.sizes
+        draws = [each.gumbel(size=(n_frames, len(sizes), min(self.sampling.top_k, *sizes))) for each in self.generators]
+        return torch.from_numpy(np.stack(draws, axis=2)).float().to(self.device)
 
 
 class Sampler:

@@ -1,8 +1,10 @@
 """The stages joined: from a score, or from a recorded vocal, to a song."""
 
 from collections.abc import Iterable
+from itertools import tee
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from descant.audio.contour import Contour, track_contour, tuning_offset
@@ -18,7 +20,7 @@ from descant.models.vocoder import Vocoder
 from descant.runtime.errors import DescantError
 from descant.runtime.progress import meter
 from descant.runtime.timing import FRAME_RATE, count_frames
-from descant.score.frames import tune_frames
+from descant.score.frames import Frames, tune_frames
 from descant.score.harmony import fill_chords, tacet_spans
 from descant.score.lrc import to_lrc
 from descant.score.model import Score
@@ -31,14 +33,14 @@ _SILENCE = 1e-4
 
 
 def sing_score(models: ModelSet, score: Score, prompt: str, seed: int, singer: str | None, progress: bool) -> Song:
-    voice, style = singer_index(models, singer), read_prompt(models, prompt)
-    score = fit_to_singer(models, score, voice)
+    voice, style = singer_index(models.svs, singer), read_prompt(models.tritower, prompt)
+    score = fit_to_singer(models.svs, score, voice)
     n_frames, rate = count_frames(score.duration_s + RING_OUT_S), models.vocal_vocoder.sample_rate
-    vocal = vocode(
-        models.vocal_vocoder, sing_codes(models, score, voice, seed, n_frames), n_frames, "Singing", progress
-    )
+    sung, kept = tee(sing_codes(models.svs, models.vocal_codec, score, voice, seed, n_frames))
+    vocal = vocode(models.vocal_vocoder, sung, n_frames, "Singing", progress)
+    heard = _as_frames(torch.cat(list(kept), dim=-1)) if models.v2a.reads_codes else vars(track_contour(vocal, rate))
     chords = fill_chords(score.chords, tune_frames(score.notes, n_frames), score.beats)
-    codes = accompany_codes(models, track_contour(vocal, rate), score.beats, chords, style, seed)
+    codes = accompany_codes(models.v2a, heard, score.beats, chords, style, seed)
     backing = vocode(models.accompaniment_vocoder, codes, n_frames, "Accompanying", progress)
     backing = fit_length(resample(backing, models.accompaniment_vocoder.sample_rate, rate), len(vocal))
     return Song(*balance(vocal, mute(backing, tacet_spans(score.chords), rate), rate), rate, to_lrc(score))
@@ -46,7 +48,7 @@ def sing_score(models: ModelSet, score: Score, prompt: str, seed: int, singer: s
 
 def accompany_recording(models: ModelSet, vocal: Samples, rate: int, prompt: str, seed: int, progress: bool) -> Song:
     """The recording keeps its length, its one or two channels, and its sample rate unless that is below the models'."""
-    style, vocoder = read_prompt(models, prompt), models.accompaniment_vocoder
+    style, vocoder = read_prompt(models.tritower, prompt), models.accompaniment_vocoder
     if len(vocal) < _LEAST_SINGING_S * rate or abs(vocal).max() < _SILENCE:
         raise NoSingingError
     out_rate = max(rate, vocoder.sample_rate)
@@ -59,16 +61,23 @@ def accompany_recording(models: ModelSet, vocal: Samples, rate: int, prompt: str
         raise NoSingingError
     # The band plays at concert pitch. To match a singer who does not, it accompanies the song as a tape
     # at another speed would play it, and its own playing is then run at the opposite speed.
-    offset = tuning_offset(heard)
+    offset = 0 if models.v2a.reads_codes else tuning_offset(heard)
     speed = 2 ** (offset / 12)
     at = np.minimum(np.arange(round(len(heard.midi) * speed) + 1) / speed, len(heard.midi) - 1).round().astype(int)
     contour = Contour((heard.midi[at] - offset) * (heard.midi[at] > 0), heard.energy[at])
     beats = find_beats(note_onsets(contour))
-    codes = accompany_codes(models, contour, beats, fill_chords((), contour.midi, beats), style, seed)
+    frames = vars(contour)
+    if models.v2a.reads_codes:
+        frames = _as_frames(models.vocal_codec.encode(loudest * gain, out_rate)[:, at])
+    codes = accompany_codes(models.v2a, frames, beats, fill_chords((), contour.midi, beats), style, seed)
     backing = vocode(vocoder, codes, len(at), "Accompanying", progress)
     backing = fit_length(resample(backing, vocoder.sample_rate * speed, out_rate), len(vocal))
     backing = backing if vocal.ndim == 1 else np.stack([backing] * vocal.shape[1], axis=1)
     return Song(*balance(vocal, backing, out_rate), out_rate, bits=24)
+
+
+def _as_frames(codes: Tensor) -> Frames:
+    return {"vocal_codes": codes.T.cpu().numpy()}
 
 
 class NoSingingError(DescantError):

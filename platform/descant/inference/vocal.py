@@ -9,7 +9,8 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from descant.inference.decoding import decode
-from descant.models.model_set import ModelSet
+from descant.models.codec import Codec
+from descant.models.model_set import Singer
 from descant.runtime.errors import DescantError
 from descant.runtime.timing import FRAME_RATE, count_frames
 from descant.score.adjust import within_range
@@ -24,16 +25,16 @@ _SHORTEST_REST_S = 0.15
 _MARGIN_S = 0.2
 
 
-def singer_index(models: ModelSet, singer: str | None) -> int:
-    singers = models.svs.config.singers
+def singer_index(svs: Singer, singer: str | None) -> int:
+    singers = svs.config.singers
     if singer is not None and singer not in singers:
         raise DescantError(f"This model set has no singer '{singer}'. Choose from: {', '.join(singers)}.")
     return 0 if singer is None else singers.index(singer)
 
 
-def fit_to_singer(models: ModelSet, score: Score, singer: int) -> Score:
+def fit_to_singer(svs: Singer, score: Score, singer: int) -> Score:
     """`score` in the singer's octave, if the singer has its languages."""
-    config = models.svs.config
+    config = svs.config
     if unsung := unsung_language(score, config.languages):
         known = " and ".join(LANGUAGE_NAMES.get(code, code) for code in config.languages)
         raise DescantError(
@@ -43,13 +44,12 @@ def fit_to_singer(models: ModelSet, score: Score, singer: int) -> Score:
     return within_range(score, *config.ranges[singer])
 
 
-def sing_codes(models: ModelSet, score: Score, singer: int, seed: int, n_frames: int) -> Iterator[Tensor]:
+def sing_codes(svs: Singer, codec: Codec, score: Score, singer: int, seed: int, n_frames: int) -> Iterator[Tensor]:
     """The vocal's codes, [K, T], in chunks that add up to `n_frames`."""
     plan = plan_phonemes(score.notes)
-    frames = plan_frames(score.notes, plan, models.svs.config.phonemes, n_frames)
+    frames = plan_frames(score.notes, plan, svs.config.phonemes, n_frames)
     phrases = cut_phrases(plan, n_frames)
-    rate = models.vocal_vocoder.sample_rate
-    silence = models.vocal_codec.encode(np.zeros(rate // 10, dtype=np.float32), rate)[:, :1].cpu()
+    silence = codec.encode(np.zeros(codec.sample_rate // 10, dtype=np.float32), codec.sample_rate)[:, 2:3].cpu()
     done = 0
     for first in range(0, len(phrases), PHRASES_PER_BATCH):
         batch = phrases[first : first + PHRASES_PER_BATCH]
@@ -58,7 +58,7 @@ def sing_codes(models: ModelSet, score: Score, singer: int, seed: int, n_frames:
             for name, values in frames.items()
         }
         seeds = [(seed, 1, first + row) for row in range(len(batch))]
-        sung = torch.cat(list(decode(models.svs, inputs, {"singer": torch.full([len(batch)], singer)}, seeds)), dim=-1)
+        sung = torch.cat(list(decode(svs, inputs, {"singer": torch.full([len(batch)], singer)}, seeds)), dim=-1)
         for phrase, codes in zip(batch, sung, strict=True):
             yield torch.cat([silence.expand(-1, phrase.start - done), codes[:, : phrase.stop - phrase.start]], dim=-1)
             done = phrase.stop

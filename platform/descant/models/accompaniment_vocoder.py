@@ -17,20 +17,20 @@ from descant.audio.accompaniment_features import (
     tone_amplitudes,
 )
 from descant.audio.spectra import bin_frequencies, mel_points, midi_to_hz, overlap_add, triangles
-from descant.models.codec import FeatureCodec
-from descant.models.vocoder import STEPS_PER_FRAME, Vocoder, VocoderConfig
+from descant.models.codec import Codec
+from descant.models.synthesiser import STEPS_PER_FRAME, Synthesiser, SynthesiserConfig
 
 _NOISE_BANDS = 64
 
 
-class AccompanimentVocoder(Vocoder):
+class AccompanimentVocoder(Synthesiser):
     rates: Tensor
     waves: Tensor
     window: Tensor
     from_features: Tensor
     from_bands: Tensor
 
-    def __init__(self, config: VocoderConfig, codec: FeatureCodec) -> None:
+    def __init__(self, config: SynthesiserConfig, codec: Codec) -> None:
         super().__init__(config, codec, STEPS_PER_FRAME * (len(SEMITONES) + _NOISE_BANDS))
         rates = midi_to_hz(torch.tensor(SEMITONES, dtype=torch.float64)) / self.sample_rate
         angles = 2 * math.pi * rates[:, None] * torch.arange(-self.step, self.step)

@@ -3,17 +3,16 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 import safetensors.torch
 from pydantic import ValidationError
 from torch import Tensor, nn
 
-from descant.models.components import COMPONENTS, build
+from descant.models.components import COMPONENTS, architecture, build
 from descant.runtime.config import Config, describe
 from descant.runtime.errors import DescantError
-from descant.runtime.storage import fingerprint, staged
+from descant.runtime.storage import Location, copy_file, fingerprint, staged
 
 FORMAT = 1
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
@@ -33,12 +32,12 @@ class Header(Config):
 
 @dataclass(frozen=True)
 class Bundle:
-    folder: Path
+    folder: Location
     header: Header
     config: Config
 
     @classmethod
-    def open(cls, folder: Path) -> "Bundle":
+    def open(cls, folder: Location) -> "Bundle":
         path = folder / CONFIG
         try:
             stored = json.loads(path.read_bytes())
@@ -47,7 +46,7 @@ class Bundle:
             header = Header.model_validate(stored)
             if header.component not in COMPONENTS:
                 raise DescantError(f"{path} is for an unknown component, '{header.component}'. Upgrade Descant.")
-            return cls(folder, header, COMPONENTS[header.component].config.model_validate(header.model))
+            return cls(folder, header, architecture(header.component, header.model).config.model_validate(header.model))
         except (OSError, ValueError) as error:
             reason = describe(error) if isinstance(error, ValidationError) else error
             raise DescantError(f"{path} is not a bundle's config ({reason}). Copy or train it again.") from None
@@ -57,6 +56,13 @@ class Bundle:
         if not path.is_file() or fingerprint(stored := path.read_bytes()) != self.header.fingerprint:
             raise DescantError(f"{path} is missing, damaged or from another bundle. Copy or train it again.")
         return safetensors.torch.load(stored)
+
+    def copy_to(self, folder: Location) -> None:
+        """Its two files, and nothing else that lies beside them."""
+        with staged(folder) as draft:
+            draft.mkdir()
+            for name in (CONFIG, WEIGHTS):
+                copy_file(self.folder / name, draft / name)
 
     def load(self, others: Mapping[str, nn.Module]) -> nn.Module:
         """The frozen model. `others` holds at least its parents."""
@@ -69,7 +75,7 @@ class Bundle:
 
 
 def save_bundle(
-    folder: Path,
+    folder: Location,
     component: str,
     config: Config,
     weights: Mapping[str, Tensor],

@@ -37,3 +37,36 @@ class Codebooks(nn.Module):
     def look_up(self, codes: Tensor) -> Tensor:
         """[B, K, T] to each book's vector, [B, T, K, D]."""
         return self.vectors[torch.arange(len(self), device=codes.device), codes.mT]
+
+    def pick(self, book: int, codes: Tensor) -> Tensor:
+        """One book's codes, [B], to [B, 1, D]."""
+        return self.vectors[book, codes, None]
+
+
+class TokenTable(nn.Module):
+    """Learnt embeddings in place of a codec's vectors. Each book has its own columns, so a sum joins them up."""
+
+    starts: Tensor
+    columns: Tensor
+
+    def __init__(self, sizes: Sequence[int], token_width: int) -> None:
+        super().__init__()
+        self.sizes, self.width = tuple(sizes), len(sizes) * token_width
+        self.table = nn.Embedding(sum(sizes), token_width)
+        self.register_buffer("starts", torch.tensor([0, *sizes[:-1]]).cumsum(0), persistent=False)
+        self.register_buffer("columns", torch.eye(len(sizes))[..., None], persistent=False)
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def add_up(self, codes: Tensor, n_books: Tensor | None = None) -> Tensor:
+        vectors = self.table(codes.mT + self.starts)
+        if n_books is not None:
+            vectors = vectors * (torch.arange(len(self), device=codes.device) < n_books[..., None])[..., None]
+        return vectors.flatten(2)
+
+    def look_up(self, codes: Tensor) -> Tensor:
+        return (self.table(codes.mT + self.starts)[:, :, :, None] * self.columns).flatten(3)
+
+    def pick(self, book: int, codes: Tensor) -> Tensor:
+        return (self.table(codes + self.starts[book])[:, None] * self.columns[book]).flatten(1)[:, None]

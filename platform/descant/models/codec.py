@@ -1,5 +1,6 @@
-"""Feature codecs: residual vector quantisation of features that are computed, not learnt."""
+"""The codec interface, and feature codecs: residual vector quantisation of features that are computed, not learnt."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import ClassVar, Literal
 
@@ -28,7 +29,18 @@ class CodecConfig(Config):
     """The number of codes in each learnt book."""
 
 
-class FeatureCodec(nn.Module):
+class Codec(nn.Module, ABC):
+    sample_rate: int
+
+    @abstractmethod
+    def encode(self, samples: Samples, sample_rate: int) -> Tensor:
+        """Audio to codes, [K, T]."""
+
+    @abstractmethod
+    def codebooks(self) -> Codebooks: ...
+
+
+class FeatureCodec(Codec):
     SPANS: ClassVar[dict[str, slice]]
     WIDTH: ClassVar[int]
     _analyse: Callable[[Samples, int], Tensor]
@@ -37,13 +49,13 @@ class FeatureCodec(nn.Module):
         super().__init__()
         if unknown := set(config.spans) - self.SPANS.keys():
             raise ValueError(f"spans may be {', '.join(self.SPANS)}, not {', '.join(sorted(unknown))}")
-        self.config = config
+        self.config, self.sample_rate = config, config.sample_rate
         self.spans = [self.SPANS[name] for name in config.spans]
         self.books = nn.ParameterList(torch.zeros(config.size, span.stop - span.start) for span in self.spans)
 
     def analyse(self, samples: Samples, sample_rate: int) -> Tensor:
         """Audio to features, [T, WIDTH]."""
-        return self._analyse(resample(samples, sample_rate, self.config.sample_rate), self.config.sample_rate)
+        return self._analyse(resample(samples, sample_rate, self.sample_rate), self.sample_rate)
 
     def levels(self) -> Iterator[tuple[slice, Tensor]]:
         """Every book in order, with the span that it quantises."""
@@ -54,7 +66,6 @@ class FeatureCodec(nn.Module):
 
     @torch.no_grad()
     def encode(self, samples: Samples, sample_rate: int) -> Tensor:
-        """Audio to codes, [K, T]."""
         return self(self.analyse(samples, sample_rate).to(self.books[0].device))[0]
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
@@ -83,7 +94,7 @@ class VocalCodec(FeatureCodec):
 
     def __init__(self, config: CodecConfig) -> None:
         super().__init__(config)
-        self.register_buffer("pitches", pitch_vectors(PITCH_CODES), persistent=False)
+        self.register_buffer("pitches", pitch_vectors(PITCH_CODES.to(self.books[0])), persistent=False)
 
     def levels(self) -> Iterator[tuple[slice, Tensor]]:
         yield slice(0, PITCH_SIZE), self.pitches

@@ -1,45 +1,73 @@
-"""The components of a model set, in an order that they can be trained in."""
+"""The components of a model set, in an order that they can be trained in, and the kinds of model that each can be."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from torch import nn
 
 from descant.models.accompaniment_vocoder import AccompanimentVocoder
 from descant.models.codec import AccompanimentCodec, CodecConfig, VocalCodec
+from descant.models.melodist import MelodistConfig, MelodistSvs, MelodistSvsConfig, MelodistV2a
+from descant.models.pretrained_towers import PretrainedTowers, PretrainedTowersConfig
+from descant.models.soundstream import SoundStream, SoundStreamConfig
 from descant.models.svs import Svs, SvsConfig
-from descant.models.token_model import TokenModelConfig
+from descant.models.synthesiser import SynthesiserConfig
+from descant.models.token_model import EncoderModelConfig
 from descant.models.tritower import TriTower, TriTowerConfig
+from descant.models.unit_vocoder import UnitVocoder, UnitVocoderConfig
 from descant.models.v2a import V2a
 from descant.models.vocal_vocoder import VocalVocoder
-from descant.models.vocoder import VocoderConfig
 from descant.runtime.config import Config
 from descant.runtime.errors import DescantError
 
 
 @dataclass(frozen=True)
-class Component:
+class Architecture:
     config: type[Config]
     model: Callable[..., nn.Module]
     parents: tuple[str, ...] = ()
     """The components that it is trained against, in the order that its constructor takes them."""
 
 
+_SOUNDSTREAM = Architecture(SoundStreamConfig, SoundStream)
+
 COMPONENTS = {
-    "vocal-codec": Component(CodecConfig, VocalCodec),
-    "accompaniment-codec": Component(CodecConfig, AccompanimentCodec),
-    "vocal-vocoder": Component(VocoderConfig, VocalVocoder, ("vocal-codec",)),
-    "accompaniment-vocoder": Component(VocoderConfig, AccompanimentVocoder, ("accompaniment-codec",)),
-    "tritower": Component(TriTowerConfig, TriTower),
-    "svs": Component(SvsConfig, Svs, ("vocal-codec",)),
-    "v2a": Component(TokenModelConfig, V2a, ("accompaniment-codec", "tritower")),
+    "vocal-codec": (Architecture(CodecConfig, VocalCodec), _SOUNDSTREAM),
+    "accompaniment-codec": (Architecture(CodecConfig, AccompanimentCodec), _SOUNDSTREAM),
+    "vocal-vocoder": (
+        Architecture(SynthesiserConfig, VocalVocoder, ("vocal-codec",)),
+        Architecture(UnitVocoderConfig, UnitVocoder, ("vocal-codec",)),
+    ),
+    "accompaniment-vocoder": (
+        Architecture(SynthesiserConfig, AccompanimentVocoder, ("accompaniment-codec",)),
+        Architecture(UnitVocoderConfig, UnitVocoder, ("accompaniment-codec",)),
+    ),
+    "tritower": (Architecture(TriTowerConfig, TriTower), Architecture(PretrainedTowersConfig, PretrainedTowers)),
+    "svs": (
+        Architecture(SvsConfig, Svs, ("vocal-codec",)),
+        Architecture(MelodistSvsConfig, MelodistSvs, ("vocal-codec",)),
+    ),
+    "v2a": (
+        Architecture(EncoderModelConfig, V2a, ("accompaniment-codec", "tritower")),
+        Architecture(MelodistConfig, MelodistV2a, ("accompaniment-codec", "tritower", "vocal-codec")),
+    ),
 }
+
+
+def architecture(name: str, config: Config | Mapping[str, Any]) -> Architecture:
+    """The one of the config's `kind`. A config that gives none is of the component's first kind."""
+    kinds = {each.config.model_fields["kind"].default: each for each in COMPONENTS[name]}
+    kind = str(dict(config).get("kind", next(iter(kinds))))
+    if kind not in kinds:
+        raise DescantError(f"This Descant has no {name} of the kind '{kind}'. Upgrade it.")
+    return kinds[kind]
 
 
 def build(name: str, config: Config, others: Mapping[str, nn.Module]) -> nn.Module:
     """An untrained model. `others` holds at least its parents."""
-    component = COMPONENTS[name]
+    chosen = architecture(name, config)
     try:
-        return component.model(config, *(others[parent] for parent in component.parents))
+        return chosen.model(config, *(others[parent] for parent in chosen.parents))
     except ValueError as error:
         raise DescantError(f"Bad setting for {name}: {error}.") from None

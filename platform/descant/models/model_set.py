@@ -1,38 +1,49 @@
 """A model set: a folder with one bundle per component, each trained against the others there."""
 
 import json
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from descant.models.bundle import Bundle
-from descant.models.codec import FeatureCodec
-from descant.models.components import COMPONENTS
+from descant.models.codec import Codec
+from descant.models.components import COMPONENTS, architecture
+from descant.models.melodist import MelodistSvs
 from descant.models.svs import Svs
-from descant.models.tritower import TriTower
-from descant.models.v2a import V2a
+from descant.models.token_model import TokenModel
+from descant.models.tritower import Towers
 from descant.models.vocoder import Vocoder
 from descant.runtime.errors import DescantError
-from descant.runtime.storage import fingerprint
+from descant.runtime.storage import Location, fingerprint
+
+Singer = Svs | MelodistSvs
+
+_PARTS = {
+    "global_transformer": ("backbone.frames.", "backbone.condition_in.", "backbone.history_in."),
+    "local_transformer": ("backbone.codes.", "backbone.frame_to_codes.", "backbone.code_in.", "backbone.scores"),
+    "text_encoder": ("text.", "text_project.", "word_table."),
+    "vocal_encoder": ("vocal.encoder.", "vocal.transformer."),
+    "accompaniment_encoder": ("accompaniment.encoder.", "accompaniment.transformer."),
+}
 
 
 @dataclass(frozen=True, repr=False)
 class ModelSet:
     fingerprint: str
-    vocal_codec: FeatureCodec
-    accompaniment_codec: FeatureCodec
+    vocal_codec: Codec
+    accompaniment_codec: Codec
     vocal_vocoder: Vocoder
     accompaniment_vocoder: Vocoder
-    tritower: TriTower
-    svs: Svs
-    v2a: V2a
+    tritower: Towers
+    svs: Singer
+    v2a: TokenModel
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device) -> "ModelSet":
+    def load(cls, folder: Location, device: torch.device) -> "ModelSet":
         bundles = open_bundles(folder, COMPONENTS)
         models: dict[str, Any] = {name.replace("-", "_"): m.to(device) for name, m in load_models(bundles).items()}
         return cls(set_fingerprint(bundles), **models)
@@ -40,41 +51,57 @@ class ModelSet:
 
 def set_fingerprint(bundles: dict[str, Bundle]) -> str:
     """Of the weights and of the settings, since sampling changes the sound too."""
-    return fingerprint(*(json.dumps([b.header.fingerprint, b.header.model], sort_keys=True) for b in bundles.values()))
+    headers = [bundles[name].header for name in COMPONENTS if name in bundles]
+    return fingerprint(*(json.dumps([header.fingerprint, header.model], sort_keys=True) for header in headers))
 
 
-def describe_set(folder: Path) -> dict[str, dict[str, Any]]:
+def describe_set(folder: Location) -> dict[str, dict[str, Any]]:
     """The size and identity of each bundle in `folder`, which need not be a whole set."""
     described = {}
     for bundle in (Bundle.open(folder / name) for name in COMPONENTS if (folder / name).is_dir()):
         header = bundle.header
-        described[header.component] = {
-            "parameters": sum(tensor.numel() for tensor in bundle.weights().values()),
-            "bytes": sum(path.stat().st_size for path in bundle.folder.iterdir()),
-            "fingerprint": header.fingerprint,
-            "parents": header.parents,
-        } | {table: header.model[table] for table in ("singers", "languages") if table in header.model}
+        described[header.component] = (
+            count_parameters(bundle.weights())
+            | {
+                "bytes": sum(path.stat().st_size for path in bundle.folder.iterdir()),
+                "fingerprint": header.fingerprint,
+                "parents": header.parents,
+            }
+            | {table: header.model[table] for table in ("singers", "languages") if table in header.model}
+        )
     return described
 
 
-def open_bundles(folder: Path, names: Iterable[str]) -> dict[str, Bundle]:
-    """The named bundles, checked against each other. `names` lists parents before their children."""
+def count_parameters(weights: Mapping[str, Tensor]) -> dict[str, Any]:
+    """In all, and in those parts that the paper's table 5 lists."""
+    parts: Counter[str] = Counter()
+    for name, tensor in weights.items():
+        parts[next((part for part, starts in _PARTS.items() if name.startswith(starts)), "")] += tensor.numel()
+    return {"parameters": parts.total(), "parts": {part: parts[part] for part in _PARTS if parts[part]}}
+
+
+def open_bundles(folder: Location, names: Iterable[str]) -> dict[str, Bundle]:
+    """The named bundles and those that they were trained against, parents first, checked against each other."""
     names = list(names)
     if missing := [name for name in names if not (folder / name).is_dir()]:
         raise DescantError(
             f"{folder} has no {', '.join(missing)}. Train what is missing with `descant train`, "
             "or take it from another set with --init."
         )
-    bundles = {name: Bundle.open(folder / name) for name in names}
-    for name, bundle in bundles.items():
+    bundles: dict[str, Bundle] = {}
+    for name in names:
+        bundle = Bundle.open(folder / name)
         if bundle.header.component != name:
             raise DescantError(f"{bundle.folder} holds a {bundle.header.component}. Put the {name} bundle there.")
-        for parent in COMPONENTS[name].parents:
+        parents = architecture(name, bundle.config).parents
+        bundles |= open_bundles(folder, (parent for parent in parents if parent not in bundles))
+        for parent in parents:
             if bundle.header.parents.get(parent) != bundles[parent].header.fingerprint:
                 raise DescantError(
                     f"In {folder}, {name} was trained against another {parent}. "
                     f"Restore that {parent}, or run `descant train {name} --overwrite`."
                 )
+        bundles[name] = bundle
     return bundles
 
 

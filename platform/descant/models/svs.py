@@ -6,16 +6,16 @@ import torch
 from torch import Tensor, nn
 
 from descant.audio.vocal_features import PITCH_SIZE, pitch_vectors
-from descant.models.codec import FeatureCodec
+from descant.models.codec import Codec
 from descant.models.taps import TapStack, soft_one_hot
-from descant.models.token_model import Inputs, TokenModel, TokenModelConfig
+from descant.models.token_model import EncoderModel, EncoderModelConfig, Inputs, TokenModelConfig
 
 _TIMES_S = (0, 0.02, 0.04, 0.07, 0.11, 0.17, 0.27, 0.45, 0.8, 2.0)
 _VIBRATO_HZ = (4.5, 5.5, 6.5)
 _PHONEME_WIDTH, _SINGER_WIDTH = 48, 16
 
 
-class SvsConfig(TokenModelConfig):
+class SingerTables(TokenModelConfig):
     phonemes: tuple[str, ...] = ()
     singers: tuple[str, ...] = ()
     languages: tuple[str, ...] = ()
@@ -24,10 +24,14 @@ class SvsConfig(TokenModelConfig):
     """Each singer's lowest and highest MIDI note, leaving out the rarest. Training fills this too."""
 
 
-class Svs(TokenModel):
+class SvsConfig(SingerTables, EncoderModelConfig):
+    pass
+
+
+class Svs(EncoderModel):
     """Guidance strengthens the words."""
 
-    def __init__(self, config: SvsConfig, codec: FeatureCodec) -> None:
+    def __init__(self, config: SvsConfig, codec: Codec) -> None:
         super().__init__(config, codec.codebooks())
         self.config = config
         self.phoneme_table = nn.Embedding(len(config.phonemes), _PHONEME_WIDTH)

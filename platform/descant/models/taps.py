@@ -29,7 +29,7 @@ class TapBlock(nn.Module):
         self.project = nn.Linear(width, width)
 
     def forward(self, x: Tensor, steer: Tensor | None) -> Tensor:
-        padded = F.pad(self.norm(x).to(x.dtype), (0, 0, self.dilation, self.dilation))
+        padded = F.pad(self.norm(x), (0, 0, self.dilation, self.dilation))
         taps = [padded[:, i * self.dilation :][:, : x.shape[1]] for i in range(3)]
         value, gate = self.expand(torch.cat(taps, dim=-1)).chunk(2, dim=-1)
         if steer is not None:
@@ -48,7 +48,7 @@ class TapStack(nn.Module):
         self.steer = nn.Linear(style_width, 2 * config.width * len(self.blocks)) if style_width else None
 
     def forward(self, inputs: Tensor, style: Tensor | None = None) -> Tensor:
-        x = self.enter(inputs)
+        x = self.enter(inputs).float()
         steers = self.steer(style).chunk(len(self.blocks), dim=-1) if self.steer else [None] * len(self.blocks)
         for block, steer in zip(self.blocks, steers, strict=True):
             x = block(x, steer)

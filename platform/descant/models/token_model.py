@@ -1,4 +1,4 @@
-"""What SVS and V2A share: a condition encoder whose output is added to each frame of the backbone."""
+"""What SVS and V2A share: a conditioner, and the backbone that it conditions."""
 
 from abc import ABC, abstractmethod
 from typing import Literal
@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from descant.models.codebooks import Codebooks
 from descant.models.multiscale import BackboneConfig, MultiScaleTransformer
+from descant.models.nearness import NearnessTransformer
 from descant.models.taps import TapsConfig
 from descant.runtime.config import Config
 
@@ -26,18 +27,31 @@ class Sampling(Config):
 
 
 class TokenModelConfig(Config):
-    conditioning: Literal["aligned"] = "aligned"
-    encoder: TapsConfig
+    conditioning: Literal["aligned", "prefix"] = "aligned"
+    """Whether each frame's condition is added to that frame, or all of them stand ahead of the codes."""
     backbone: BackboneConfig
     sampling: Sampling = Sampling()
 
 
+class EncoderModelConfig(TokenModelConfig):
+    kind: Literal["encoder"] = "encoder"
+    encoder: TapsConfig
+
+
 class TokenModel(nn.Module, ABC):
-    def __init__(self, config: TokenModelConfig, codebooks: Codebooks) -> None:
+    n_heading = 0
+    """How many positions `heading` fills."""
+    reads_codes = False
+    """Whether it is conditioned on the vocal's codes."""
+
+    def __init__(self, config: TokenModelConfig, backbone: MultiScaleTransformer, reach: int = 0) -> None:
+        """A frame's condition depends on the inputs of `reach` frames on each side."""
         super().__init__()
-        self.sampling = config.sampling
-        self.reach = config.encoder.reach
-        self.backbone = MultiScaleTransformer(config.backbone, codebooks, config.encoder.width)
+        self.sampling, self.backbone, self.reach = config.sampling, backbone, reach
+
+    def heading(self, rows: Inputs, guided: Tensor) -> Tensor | None:
+        """[B, n_heading, the backbone's width]: what stands ahead of a prefix."""
+        return None
 
     @abstractmethod
     def condition(self, frames: Inputs, rows: Inputs, guided: Tensor) -> Tensor:
@@ -45,3 +59,12 @@ class TokenModel(nn.Module, ABC):
 
         Where `guided`, [B], is false, the input that guidance strengthens is left out.
         """
+
+
+class EncoderModel(TokenModel):
+    """Descant's own kind: a convolutional encoder reads the condition, and logits include nearness."""
+
+    def __init__(self, config: EncoderModelConfig, codebooks: Codebooks) -> None:
+        prefix = config.conditioning == "prefix"
+        backbone = NearnessTransformer(config.backbone, codebooks, config.encoder.width, prefix)
+        super().__init__(config, backbone, config.encoder.reach)

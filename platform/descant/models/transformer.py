@@ -30,6 +30,8 @@ class Cache:
     slots: Tensor
     """[layers, 2, B, heads, window, head width]"""
     position: int = 0
+    skipped: int = 0
+    """How far the rotary positions have run ahead of `position`."""
 
 
 class Layer(nn.Module):
@@ -43,8 +45,9 @@ class Layer(nn.Module):
         self.feed_out = nn.Linear(4 * config.width, config.width)
 
     def forward(
-        self, x: Tensor, turns: Tensor | None, mask: Tensor | None, slots: Tensor | None = None, position: int = 0
+        self, x: Tensor, turns: Tensor | None, mask: Tensor | bool, slots: Tensor | None = None, position: int = 0
     ) -> Tensor:
+        """A `mask` of True is the causal one, which the fast attention kernels know, and False hides nothing."""
         qkv = self.qkv(self.attention_norm(x)).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         query, key, value = qkv.unbind()
         if turns is not None:
@@ -52,9 +55,10 @@ class Layer(nn.Module):
             query, key = (part * cos + part.roll(part.shape[-1] // 2, -1) * sin for part in (query, key))
         if slots is not None:
             at = position % slots.shape[-2]
-            slots[0, :, :, at : at + 1], slots[1, :, :, at : at + 1] = key, value
-            key, value = slots[..., : position + 1, :]
-        attended = F.scaled_dot_product_attention(query, key, value, attn_mask=mask)
+            slots[0, :, :, at : at + x.shape[1]], slots[1, :, :, at : at + x.shape[1]] = key, value
+            key, value = slots[..., : position + x.shape[1], :]
+        given = None if isinstance(mask, bool) else mask
+        attended = F.scaled_dot_product_attention(query, key, value, attn_mask=given, is_causal=mask is True)
         x = x + self.attention_out(attended.transpose(1, 2).flatten(2))
         return x + self.feed_out(F.gelu(self.feed_in(self.feed_norm(x))))
 
@@ -68,16 +72,24 @@ class Transformer(nn.Module):
         self.layers = nn.ModuleList(Layer(config) for _ in range(config.layers))
         self.norm = nn.LayerNorm(config.width)
 
-    def forward(self, x: Tensor, present: Tensor | None = None) -> Tensor:
-        """A full pass over [B, T, width]. `present`, [B, T], hides padding from a transformer with no window."""
-        positions = torch.arange(x.shape[1], device=x.device)
-        mask = None if present is None else present[:, None, None, :]
-        if self.window is not None:
-            age = positions[:, None] - positions
+    def forward(
+        self, x: Tensor, present: Tensor | None = None, positions: Tensor | None = None, cache: Cache | None = None
+    ) -> Tensor:
+        """A full pass over [B, T, width]. `present`, [B, T], hides padding from a transformer with no window.
+
+        `positions`, [T], may leave gaps. An empty `cache` is filled, for `step` to go on from.
+        """
+        order = torch.arange(x.shape[1], device=x.device)
+        mask: Tensor | bool = self.window is not None if present is None else present[:, None, None, :]
+        if self.window is not None and self.window < len(order):
+            age = order[:, None] - order
             mask = (age >= 0) & (age < self.window)
-        turns = self._turns(0, x)
-        for layer in self.layers:
-            x = layer(x, turns, mask)
+        positions = order if positions is None else positions
+        turns, x = self._turns(positions), x.float()  # under autocast too, the residual stream and norms are fp32
+        for index, layer in enumerate(self.layers):
+            x = layer(x, turns, mask, None if cache is None else cache.slots[index])
+        if cache is not None:
+            cache.position = len(order)
         return self.norm(x)
 
     def new_cache(self, rows: int) -> Cache:
@@ -87,17 +99,17 @@ class Transformer(nn.Module):
 
     def step(self, x: Tensor, cache: Cache) -> Tensor:
         """The next position, [B, 1, width], as a full pass would give it."""
-        turns = self._turns(cache.position, x)
+        turns = self._turns(torch.tensor([cache.position + cache.skipped], device=x.device))
         for layer, slots in zip(self.layers, cache.slots, strict=True):
-            x = layer(x, turns, None, slots, cache.position)
+            x = layer(x, turns, False, slots, cache.position)
         cache.position += 1
         return self.norm(x)
 
-    def _turns(self, first: int, x: Tensor) -> Tensor | None:
+    def _turns(self, positions: Tensor) -> Tensor | None:
         """[2, T, head width]: cosines and signed sines. Doubles keep them exact an hour into a song."""
         if not self.rotary:
             return None
         half = self.config.width // self.config.heads // 2
-        speeds = torch.logspace(0, -3, half, dtype=torch.float64, device=x.device)
-        angles = torch.arange(first, first + x.shape[1], device=x.device)[:, None] * torch.cat([-speeds, speeds])
+        speeds = torch.logspace(0, -3, half, dtype=torch.float64, device=positions.device)
+        angles = positions[:, None] * torch.cat([-speeds, speeds])
         return torch.stack([angles.cos(), angles.sin()])

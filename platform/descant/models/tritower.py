@@ -1,7 +1,9 @@
 """The tri-tower encoder: text, vocal and accompaniment towers that share one embedding space."""
 
 import re
+from abc import ABC, abstractmethod
 from itertools import combinations
+from typing import Literal
 
 import torch
 from pydantic import PositiveFloat, PositiveInt
@@ -15,18 +17,51 @@ from descant.runtime.config import Config
 from descant.runtime.timing import FRAME_RATE
 
 MAX_WORDS = 76
+"""With the summary token, the paper's 77."""
 MEL_BANDS, PATCH = 64, 16
-_MEL_RATE = 16000
+MEL_RATE = 16000
 
 
-class TriTowerConfig(Config):
+class TowersConfig(Config):
+    joint_width: PositiveInt = 128
+    temperature: PositiveFloat = 0.2
+
+
+class Towers(nn.Module, ABC):
+    text_width: int
+    vocal: nn.Module
+    accompaniment: nn.Module
+    """Each audio tower takes spectrograms, [B, T, bands], and gives unit embeddings, [B, joint]."""
+
+    @abstractmethod
+    def tokenize(self, text: str) -> list[int]:
+        """Ids from 1 up."""
+
+    @abstractmethod
+    def knows(self, word: str) -> bool: ...
+
+    @abstractmethod
+    def read(self, ids: Tensor, noise: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        """Ids [B, T], padded with 0, to the embedding, the unpooled output, and which of that is not padding."""
+
+    def forward(
+        self, ids: Tensor, vocal: Tensor, accompaniment: Tensor, noise: Tensor | None = None
+    ) -> dict[str, Tensor]:
+        """Each tower's embeddings."""
+        return {
+            "text": self.read(ids, noise)[0],
+            "vocal": self.vocal(vocal),
+            "accompaniment": self.accompaniment(accompaniment),
+        }
+
+
+class TriTowerConfig(TowersConfig):
+    kind: Literal["compact"] = "compact"
     text: TransformerConfig
     audio: TransformerConfig
     word_width: PositiveInt
     teacher: str | None = None
     """A sentence encoder, by hub name or folder, that gives the word vectors. Without one they are learnt."""
-    joint_width: PositiveInt = 128
-    temperature: PositiveFloat = 0.2
     words: tuple[str, ...] = ()
     """Filled by training, from the teacher and the captions."""
 
@@ -41,44 +76,46 @@ class Tower(nn.Module):
         self.transformer = Transformer(config)
         self.project = nn.Linear(config.width, joint_width)
 
-    def forward(self, sequence: Tensor, present: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def summarise(self, sequence: Tensor, present: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The unit embedding, [B, joint], and the unpooled output, [B, 1 + T, width]."""
         x = torch.cat([self.summary.expand(len(sequence), -1, -1), self.enter(sequence)], dim=1)
         hidden = self.transformer(x, present)
         return F.normalize(self.project(hidden[:, 0]).float(), dim=-1), hidden
 
 
-class TriTower(nn.Module):
+class AudioTower(Tower):
+    def __init__(self, config: TransformerConfig, joint_width: int) -> None:
+        super().__init__(config, PATCH * PATCH + MEL_BANDS // PATCH, joint_width)
+
+    def forward(self, mel: Tensor) -> Tensor:
+        return self.summarise(_patches(mel))[0]
+
+
+class TriTower(Towers):
+    """Small towers, with a table of whole words."""
+
     def __init__(self, config: TriTowerConfig) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.text_width = config, config.text.width
         self.word_ids = {word: index for index, word in enumerate(config.words, 1)}
         self.word_table = nn.Embedding(1 + len(config.words), config.word_width, padding_idx=0)
         self.word_table.requires_grad_(config.teacher is None)
         self.text = Tower(config.text, config.word_width, config.joint_width)
-        patch_width = PATCH * PATCH + MEL_BANDS // PATCH
-        self.vocal = Tower(config.audio, patch_width, config.joint_width)
-        self.accompaniment = Tower(config.audio, patch_width, config.joint_width)
+        self.vocal = AudioTower(config.audio, config.joint_width)
+        self.accompaniment = AudioTower(config.audio, config.joint_width)
 
     def tokenize(self, text: str) -> list[int]:
         """The ids of the words that the tower knows; it passes over the others."""
         ids = (self.word_ids.get(word) or self.word_ids.get(word.removesuffix("s")) for word in split_words(text))
         return [index for index in ids if index]
 
-    def read(self, ids: Tensor, noise: float = 0.0) -> tuple[Tensor, Tensor, Tensor]:
-        """Word ids [B, T], padded with 0, to the embedding, the unpooled output, and which of that is not padding."""
+    def knows(self, word: str) -> bool:
+        return bool(self.tokenize(word))
+
+    def read(self, ids: Tensor, noise: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
         words = self.word_table(ids)
         present = F.pad(ids > 0, (1, 0), value=True)
-        embedding, hidden = self.text(words + noise * torch.randn_like(words) if noise else words, present)
-        return embedding, hidden, present
-
-    def forward(self, ids: Tensor, vocal: Tensor, accompaniment: Tensor, word_noise: float = 0.0) -> dict[str, Tensor]:
-        """Each tower's embeddings, from word ids and from `log_mel` spectrograms [B, T, MEL_BANDS]."""
-        return {
-            "text": self.read(ids, word_noise)[0],
-            "vocal": self.vocal(_patches(vocal))[0],
-            "accompaniment": self.accompaniment(_patches(accompaniment))[0],
-        }
+        return *self.text.summarise(words if noise is None else words + noise[:, : ids.shape[1]], present), present
 
 
 def contrastive_losses(embeddings: dict[str, Tensor], temperature: float) -> dict[str, Tensor]:
@@ -94,10 +131,10 @@ def split_words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text.casefold())
 
 
-def log_mel(samples: Samples, sample_rate: int) -> Tensor:
-    """[frames, MEL_BANDS], roughly standardised."""
-    audio = torch.from_numpy(resample(samples, sample_rate, _MEL_RATE))
-    return ((mel_power(audio, _MEL_RATE, 1024, _MEL_RATE // FRAME_RATE, MEL_BANDS) + 1e-7).log() + 8) / 4
+def log_mel(samples: Samples, sample_rate: int, hop: int = MEL_RATE // FRAME_RATE, bands: int = MEL_BANDS) -> Tensor:
+    """[frames, bands], roughly standardised."""
+    audio = torch.from_numpy(resample(samples, sample_rate, MEL_RATE))
+    return ((mel_power(audio, MEL_RATE, 1024, hop, bands) + 1e-7).log() + 8) / 4
 
 
 def _patches(mel: Tensor) -> Tensor:

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from descant.models.codec import FeatureCodec
+from descant.models.codec import Codec
 from descant.models.taps import TapStack, soft_one_hot
-from descant.models.token_model import Inputs, TokenModel, TokenModelConfig
-from descant.models.tritower import TriTower
+from descant.models.token_model import EncoderModel, EncoderModelConfig, Inputs
+from descant.models.tritower import Towers
 
 _BEAT_POINTS = (0, 1 / 2, 2 / 3, 1)
 _OFFSETS_S = (-0.1, -0.04, -0.02, 0, 0.02, 0.04, 0.07, 0.12, 0.2, 0.35, 0.6, 1.2)
@@ -17,13 +17,13 @@ _VOCAL_WIDTH, _CHORD_WIDTH = 15, 36
 _QUERIES, _STYLE_WIDTH = 4, 64
 
 
-class V2a(TokenModel):
+class V2a(EncoderModel):
     """Guidance strengthens the prompt."""
 
-    def __init__(self, config: TokenModelConfig, codec: FeatureCodec, tritower: TriTower) -> None:
+    def __init__(self, config: EncoderModelConfig, codec: Codec, tritower: Towers) -> None:
         super().__init__(config, codec.codebooks())
         self.config = config
-        text_width = tritower.config.text.width
+        text_width = tritower.text_width
         self.attend = nn.Linear(text_width, _QUERIES)
         self.to_style = nn.Sequential(
             nn.Linear(_QUERIES * text_width, 2 * _STYLE_WIDTH), nn.GELU(), nn.Linear(2 * _STYLE_WIDTH, _STYLE_WIDTH)

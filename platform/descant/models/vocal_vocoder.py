@@ -8,13 +8,13 @@ from torch.nn import functional as F
 
 from descant.audio.spectra import bin_frequencies, cut_frames, mel_points, midi_to_hz, overlap_add, triangles
 from descant.audio.vocal_features import ENVELOPE_SIZE, PITCH_SIZE, log_amplitude
-from descant.models.codec import PITCH_CODES, FeatureCodec
-from descant.models.vocoder import Vocoder, VocoderConfig, to_steps
+from descant.models.codec import PITCH_CODES, Codec
+from descant.models.synthesiser import Synthesiser, SynthesiserConfig, to_steps
 
 _DETAIL, _NOISE_BANDS = 112, 16
 
 
-class VocalVocoder(Vocoder):
+class VocalVocoder(Synthesiser):
     code_hz: Tensor
     window: Tensor
     fold: Tensor
@@ -22,7 +22,7 @@ class VocalVocoder(Vocoder):
     from_detail: Tensor
     from_bands: Tensor
 
-    def __init__(self, config: VocoderConfig, codec: FeatureCodec) -> None:
+    def __init__(self, config: SynthesiserConfig, codec: Codec) -> None:
         super().__init__(config, codec, _DETAIL + _NOISE_BANDS)
         self.n_fft = 4 * self.step
         bins = bin_frequencies(self.n_fft, self.sample_rate)

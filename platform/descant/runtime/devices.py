@@ -1,15 +1,31 @@
 """Choosing a device, and the precision that suits it."""
 
+import logging
+from collections.abc import Sequence
 from typing import Literal
 
 import torch
+
+from descant.runtime.errors import DescantError
 
 Precision = Literal["fp32", "bf16", "fp16"]
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
-def default_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+def default_device(gpu: bool | None = None) -> torch.device:
+    """A GPU if there is one that torch can use, unless `gpu` insists either way."""
+    if gpu and not torch.cuda.is_available():
+        raise DescantError("torch finds no GPU here. Leave out --gpu, or run `descant doctor`.")
+    if gpu is False or not torch.cuda.is_available():
+        return torch.device("cpu")
+    try:
+        check_build(torch.cuda.get_device_capability(), built_for())
+    except DescantError as error:
+        if gpu:
+            raise
+        logging.getLogger(__name__).warning("The GPU is not used: %s", error)
+        return torch.device("cpu")
+    return torch.device("cuda")
 
 
 def fast_precision(device: torch.device) -> Precision:
@@ -17,3 +33,29 @@ def fast_precision(device: torch.device) -> Precision:
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
+
+
+def choose_precision(asked: Precision | Literal["auto"], device: torch.device) -> Precision:
+    if asked == "bf16" and device.type == "cuda" and fast_precision(device) != "bf16":
+        raise DescantError(
+            f"{torch.cuda.get_device_name(device)} has no bf16, and would emulate it slowly. Set train.precision=auto."
+        )
+    return fast_precision(device) if asked == "auto" else asked
+
+
+def built_for() -> list[str]:
+    """The GPU architectures that this build of torch has code for, which it knows even with no GPU."""
+    return (torch._C._cuda_getArchFlags() or "").split() if torch.backends.cuda.is_built() else []
+
+
+def check_build(capability: tuple[int, int], architectures: Sequence[str]) -> None:
+    """Stop unless one of the architectures, such as sm_70 or compute_90, runs on a GPU of that capability."""
+    for architecture in architectures:
+        kind, _, number = architecture.partition("_")
+        built = divmod(int(number.rstrip("af")), 10)
+        if built <= capability and (kind == "compute" or built[0] == capability[0]):
+            return
+    raise DescantError(
+        f"torch {torch.__version__} has no code for sm_{capability[0]}{capability[1]}. "
+        "For a V100, install the cu126 build of torch 2.14 from PyTorch's own index."
+    )

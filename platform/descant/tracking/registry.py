@@ -1,9 +1,8 @@
-"""Model sets in MLflow's registry: their versions, and the aliases that point to them."""
+"""Model sets and bundles in MLflow's registry: their versions, and the aliases that point to them."""
 
 import json
 import os
 import re
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from descant.models.bundle import CONFIG, WEIGHTS
+from descant.models.bundle import Bundle
 from descant.models.components import COMPONENTS
 from descant.models.model_set import open_bundles, set_fingerprint
 from descant.runtime.errors import DescantError
@@ -57,14 +56,15 @@ def holder(name: str, alias: str) -> Version | None:
         return _version(client.get_model_version(name, number)) if number else None
 
 
-def register(folder: Path, name: str, entry_point: Path) -> Version:
-    """The set's version, which is new unless the same set has one. `entry_point` is its pyfunc code."""
-    fingerprint = set_fingerprint(open_bundles(folder, COMPONENTS))
+def register(bundles: dict[str, Bundle], name: str, entry_point: Path, run_id: str | None = None) -> Version:
+    """The bundles' version, which is new unless the same ones have one. `entry_point` is its pyfunc code."""
+    fingerprint = set_fingerprint(bundles)
     if known := next((version for version in _versions(name) if version.fingerprint == fingerprint), None):
         return known
     with store() as client, _fluent() as mlflow, tempfile.TemporaryDirectory() as scratch:
-        _copy_set(folder, Path(scratch, _SET))
-        with mlflow.start_run(experiment_id=experiment_id(client), run_name="register", nested=True) as run:
+        _copy(bundles, Path(scratch, _SET))
+        where = {"run_id": run_id} if run_id else {"experiment_id": experiment_id(client), "run_name": "register"}
+        with mlflow.start_run(**where, nested=True) as run:
             logged = mlflow.pyfunc.log_model(
                 name=name.replace(".", "-"),
                 python_model=str(entry_point),
@@ -81,13 +81,13 @@ def fetch(version: Version) -> Path:
     """A local copy. Only each bundle's JSON and safetensors are kept, and none of the version's code is run."""
     folder = home() / "models" / version.fingerprint
     if not folder.is_dir():
-        with store(), _fluent() as mlflow, tempfile.TemporaryDirectory() as scratch, staged(folder) as draft:
-            _copy_set(
-                Path(mlflow.artifacts.download_artifacts(version.ref, dst_path=scratch), "artifacts", _SET), draft
-            )
-            bundles = open_bundles(draft, COMPONENTS)
+        with store(), _fluent() as mlflow, tempfile.TemporaryDirectory() as scratch:
+            stored = Path(mlflow.artifacts.download_artifacts(version.ref, dst_path=scratch), "artifacts", _SET)
+            bundles = open_bundles(stored, [name for name in COMPONENTS if (stored / name).is_dir()])
             if set_fingerprint(bundles) != version.fingerprint or not all(b.weights() for b in bundles.values()):
                 raise DescantError(f"The files of {version.ref} changed after it was registered. Restore them.")
+            with staged(folder) as draft:
+                _copy(bundles, draft)
     return folder
 
 
@@ -142,15 +142,13 @@ def _versions(name: str) -> list[Version]:
 def _version(stored: Any) -> Version:
     # The fingerprint becomes a folder's name.
     if not re.fullmatch("[0-9a-f]{16}", fingerprint := stored.tags.get("fingerprint", "")):
-        raise DescantError(f"models:/{stored.name}/{stored.version} is not a set that `descant promote` registered.")
+        raise DescantError(f"models:/{stored.name}/{stored.version} was not registered by Descant.")
     return Version(stored.name, int(stored.version), fingerprint)
 
 
-def _copy_set(source: Path, target: Path) -> None:
-    for component in open_bundles(source, COMPONENTS):
-        (target / component).mkdir(parents=True)
-        for name in (CONFIG, WEIGHTS):
-            shutil.copyfile(source / component / name, target / component / name)
+def _copy(bundles: dict[str, Bundle], target: Path) -> None:
+    for name, bundle in bundles.items():
+        bundle.copy_to(target / name)
 
 
 @contextmanager
@@ -158,7 +156,6 @@ def _fluent() -> Iterator[Any]:
     """MLflow's global interface, pointed at our store for a while. It alone logs and downloads models."""
     import mlflow
 
-    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     before = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
     given = os.environ.get("MLFLOW_TRACKING_URI")
     mlflow.set_tracking_uri(tracking_uri())

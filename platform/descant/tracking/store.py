@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -13,6 +14,13 @@ from descant.runtime.errors import DescantError, require_extra
 from descant.runtime.storage import home
 
 EXPERIMENT = "descant"
+_CREDENTIALS = re.compile(r"//[^/@\s]*@")
+# MLflow would retry a dead server for minutes, and print a bar for every file and a link for every run.
+_DEFAULTS = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
 
 
 def tracking_uri() -> str:
@@ -20,15 +28,20 @@ def tracking_uri() -> str:
 
 
 @contextmanager
-def store(uri: str | None = None) -> Iterator[Any]:
+def store() -> Iterator[Any]:
     """An MlflowClient, whose failures become one message."""
     require_extra("platform", "mlflow")
     from mlflow.exceptions import MlflowException
+    from sqlalchemy.exc import SQLAlchemyError
 
     try:
-        yield _client(uri or tracking_uri())
-    except MlflowException as error:
-        raise DescantError(f"The MLflow store failed. Check MLFLOW_TRACKING_URI. It said: {error.message}") from error
+        yield _client(tracking_uri())
+    except (MlflowException, SQLAlchemyError) as error:
+        said = " ".join(_CREDENTIALS.sub("//", str(error)).split())[:400]
+        raise DescantError(
+            "The MLflow store failed. Check MLFLOW_TRACKING_URI, and for a server MLFLOW_TRACKING_USERNAME and "
+            f"MLFLOW_TRACKING_PASSWORD. It said: {said}"
+        ) from error
 
 
 def experiment_id(client: Any) -> str:
@@ -48,6 +61,8 @@ def _lock() -> FileLock:
 def _client(uri: str) -> Any:
     from mlflow import MlflowClient
 
+    for name, value in _DEFAULTS.items():
+        os.environ.setdefault(name, value)
     logging.getLogger("mlflow").setLevel(logging.WARNING)
     with _lock():
         return MlflowClient(uri, uri)

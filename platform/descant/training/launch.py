@@ -1,68 +1,158 @@
-"""Running the loop on Ray Train workers under DeepSpeed."""
+"""Running the loop on Ray Train workers under DeepSpeed, and starting it again when one is lost."""
 
+import logging
 import os
+import tempfile
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from descant.runtime.cluster import connected, require_shared
-from descant.runtime.errors import DescantError, require_extra
-from descant.runtime.storage import write_text
-from descant.training.engines import DeepSpeedEngine
-from descant.training.run import Run
+import torch
 
-_ERROR = "error.txt"
+from descant.runtime.cluster import connected, environment, live_nodes, require_shared
+from descant.runtime.devices import built_for, check_build
+from descant.runtime.errors import DescantError, require_extra
+from descant.runtime.storage import Location
+from descant.tracking.store import tracking_uri
+from descant.training.checkpoints import saved_steps
+from descant.training.engines import DeepSpeedEngine, Engine
+from descant.training.run import CHECKPOINTS, Run
+
+_MOST_FAILURES = 3
+"""In a row, with no new checkpoint between them."""
+_LEAST_WAIT_S = 60
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Team:
+    """The workers that a run asks for."""
+
+    workers: int
+    zero: int | None = None
+    gpu: bool | None = None
+    """If not given, whether the cluster has any."""
+    wait_s: float = 0
+    """How long an autoscaler or another job may take to make room."""
 
 
 @contextmanager
-def cluster_for(workers: int, data: Path, out: Path) -> Iterator[None]:
-    """A Ray cluster that can hold `workers`, and on which every node sees the corpus and the output."""
+def cluster_for(team: Team, folders: Sequence[Location]) -> Iterator[Team]:
+    """A Ray cluster that can hold the team, and on which every node sees the folders."""
     require_extra("platform", "ray", "deepspeed")
     with connected() as ray:
-        resources = ray.cluster_resources()
-        kind = "GPU" if resources.get("GPU") else "CPU"
-        if workers > resources.get(kind, 0):
+        gpu = bool(ray.cluster_resources().get("GPU")) if team.gpu is None else team.gpu
+        nodes, kind = live_nodes(), "GPU" if gpu else "CPU"
+        if not team.wait_s and team.workers > (room := sum(_sizes(nodes, gpu))):
             raise DescantError(
-                f"--workers {workers} needs {workers} {kind}s, and the cluster has {resources.get(kind, 0):g}. "
-                "Ask for fewer workers, or add nodes."
+                f"--workers {team.workers} needs {team.workers} {kind}s, and the cluster has {room}. "
+                "Ask for fewer workers, add nodes, or give an autoscaler time with --wait."
             )
-        nodes = [node for node in ray.nodes() if node["Alive"]]
-        if len(nodes) > 1 and os.environ.get("MLFLOW_TRACKING_URI", "sqlite").startswith("sqlite"):
+        if len(nodes) > 1 and tracking_uri().startswith("sqlite"):
             raise DescantError("Only one node could see an SQLite store. Set MLFLOW_TRACKING_URI to an MLflow server.")
-        require_shared(data, out)
-        yield
+        require_shared(nodes, folders)
+        yield Team(team.workers, team.zero, gpu, team.wait_s)
 
 
-def run_on_ray(run: Run, progress: bool) -> None:
-    import ray
-    from ray.train import RunConfig, ScalingConfig, TrainingFailedError
+def run_on_ray(run: Run, team: Team, progress: bool, callbacks: Sequence[Any] = ()) -> None:
+    """After a failure, the run goes on from its newest checkpoint with as many of its workers as still fit."""
+    from ray.train import TrainingFailedError
+
+    def work(engine: Engine) -> None:
+        from ray.train import report
+
+        Run.model_validate_json(text).work(engine, progress, report if tuned else None)
+
+    text, tuned, failures = run.model_dump_json(), bool(callbacks), 0
+    workers = team.workers if team.wait_s else _fitting(team)
+    while True:
+        saved = saved_steps(run.folder / CHECKPOINTS)[:1]
+        try:
+            return launch(work, team, workers, callbacks)
+        except TrainingFailedError as error:
+            failures = 1 + failures * (saved_steps(run.folder / CHECKPOINTS)[:1] == saved)
+            reason = _reason(error)
+        if failures > _MOST_FAILURES:
+            raise DescantError(
+                f"{run.component} failed {failures} times in a row. The same command resumes it. {reason}"
+            )
+        workers = _fitting(team)
+        log.warning("A worker failed, and %s starts again on %d. %s", run.component, workers, reason)
+
+
+def launch(work: Callable[[Engine], None], team: Team, workers: int, callbacks: Sequence[Any] = ()) -> None:
+    """Run `work` once on each of that many workers."""
+    from ray.train import ControllerError, FailureConfig, LoggingConfig, RunConfig, ScalingConfig, WorkerGroupError
     from ray.train.torch import TorchTrainer
 
-    (run.folder / _ERROR).unlink(missing_ok=True)
-    trainer = TorchTrainer(
-        _worker,
-        train_loop_config={"run": run.model_dump_json(), "progress": progress},
-        scaling_config=ScalingConfig(num_workers=run.workers, use_gpu=bool(ray.cluster_resources().get("GPU"))),
-        run_config=RunConfig(name=f"{run.component}-{uuid.uuid4().hex[:8]}", storage_path=str(run.folder / "ray")),
+    # One worker has no one to share with, so ZeRO would only cost it copies.
+    zero, wait_s = int(workers > 1) if team.zero is None else team.zero, max(team.wait_s, _LEAST_WAIT_S)
+    sizes = _sizes(live_nodes(), gpu=False)
+    cores = max((n for n in range(1, 1 + max(sizes, default=0)) if sum(s // n for s in sizes) >= workers), default=1)
+    # The variables travel in the function, since Ray's dashboard would show a config or a runtime environment.
+    variables = {name: value for name, value in os.environ.items() if name.startswith(("AWS_", "MLFLOW_"))}
+    function = partial(
+        _worker, work, zero, variables | {"MLFLOW_TRACKING_URI": tracking_uri()}, None if team.gpu else cores
     )
-    try:
-        trainer.fit()
-    except TrainingFailedError as error:
-        if (run.folder / _ERROR).exists():
-            raise DescantError((run.folder / _ERROR).read_text(encoding="utf-8")) from None
-        raise DescantError(
-            f"A worker failed while training {run.component}. Run the same command to resume.\n{error}"
-        ) from error
+    with tempfile.TemporaryDirectory() as scratch, environment({"RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": str(wait_s)}):
+        trainer = TorchTrainer(
+            lambda: function(),
+            scaling_config=ScalingConfig(
+                num_workers=workers,
+                use_gpu=bool(team.gpu),
+                resources_per_worker={"GPU": 1} if team.gpu else {"CPU": cores},
+            ),
+            run_config=RunConfig(
+                name=f"descant-{uuid.uuid4().hex[:8]}",
+                storage_path=scratch,
+                failure_config=FailureConfig(controller_failure_limit=0, max_preemption_failures=0),
+                logging_config=LoggingConfig(log_level="CRITICAL"),
+                callbacks=list(callbacks),
+            ),
+        )
+        try:
+            trainer.fit()
+        except WorkerGroupError as error:
+            ours = [failure for failure in error.worker_failures.values() if isinstance(failure, DescantError)]
+            raise (DescantError(str(ours[0])) if ours else error) from None
+        except ControllerError as error:
+            if type(error.controller_failure).__name__ != "WorkerGroupStartupTimeoutError":
+                raise
+            raise DescantError(
+                f"The cluster had no room for {workers} workers within {wait_s:g} s. "
+                "Stop other jobs, ask for fewer workers, or raise --wait."
+            ) from None
 
 
-def _worker(config: dict[str, Any]) -> None:
+def _worker(work: Callable[[Engine], None], zero: int, variables: dict[str, str], cores: int | None) -> None:
     from ray.train.torch import get_device
 
-    run = Run.model_validate_json(config["run"])
-    try:
-        run.work(DeepSpeedEngine(run.started_task(), get_device(), run.zero), config["progress"])
-    except DescantError as error:
-        write_text(run.folder / _ERROR, str(error))
-        raise
+    os.environ.update(variables)
+    logging.getLogger("DeepSpeed").addFilter(lambda record: record.levelno >= logging.ERROR)
+    if cores:
+        torch.set_num_threads(cores)
+    else:
+        check_build(torch.cuda.get_device_capability(), built_for())
+    work(DeepSpeedEngine(get_device(), zero))
+
+
+def _fitting(team: Team) -> int:
+    """How many of the team the cluster holds, once it holds them all or the wait is over."""
+    deadline = time.monotonic() + team.wait_s
+    while (room := sum(_sizes(live_nodes(), bool(team.gpu)))) < team.workers and time.monotonic() < deadline:
+        time.sleep(2)
+    return max(1, min(team.workers, room))
+
+
+def _sizes(nodes: list[dict[str, Any]], gpu: bool) -> list[int]:
+    return [int(node["Resources"].get("GPU" if gpu else "CPU", 0)) for node in nodes]
+
+
+def _reason(error: Exception) -> str:
+    cause = next(iter(getattr(error, "worker_failures", {}).values()), error)
+    return f"{type(cause).__name__}: {str(cause).strip().partition(chr(10))[0]}"

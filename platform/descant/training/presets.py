@@ -1,34 +1,72 @@
 """Presets: every component's model and schedule, under one name."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from descant.models.components import COMPONENTS
-from descant.runtime.config import flatten
+import torch
+from torch import nn
+
+from descant.models.components import COMPONENTS, build
+from descant.models.model_set import count_parameters
 from descant.runtime.errors import DescantError
-from descant.training.settings import Settings, settings_type
+from descant.training.settings import Settings, read_settings
+
+Tree = dict[str, Any]
 
 
 def _transformer(width: int, layers: int, heads: int) -> dict[str, int]:
     return {"width": width, "layers": layers, "heads": heads}
 
 
-def _stage(model: dict[str, Any], steps: int, batch: int, frames: int, rate: float, **more: Any) -> dict[str, Any]:
+def _stage(model: Tree, steps: int | None, batch: int, frames: int, rate: float, **more: Any) -> Tree:
     return {"model": model, "train": {"steps": steps, "batch": batch, "frames": frames, "learning_rate": rate, **more}}
 
 
-def _tiny(model: dict[str, Any]) -> dict[str, Any]:
-    return _stage(model, 20, 4, 48, 3e-3, log_every=5, save_every=10, validation_batches=1)
+def _tiny(model: Tree, batch: int = 4, frames: int = 48, rate: float = 3e-3, **more: Any) -> Tree:
+    return _stage(model, 20, batch, frames, rate, log_every=5, save_every=10, validation_batches=1, **more)
 
+
+def _both_stems(codec: Tree, vocoder: Tree) -> dict[str, Tree]:
+    return {
+        f"{stem}-{k}": v for k, v in (("codec", codec), ("vocoder", vocoder)) for stem in ("vocal", "accompaniment")
+    }
+
+
+def _melodist(backbone: Tree, token_width: int) -> Tree:
+    sampling = {"temperature": 0.8, "top_k": 30, "guidance": 1, "history_books": 3}
+    return {"kind": "melodist", "token_width": token_width, "backbone": backbone, "sampling": sampling}
+
+
+def _base_tokens(dilations: tuple[int, ...], window: int) -> Tree:
+    model = {
+        "encoder": {"width": 512, "dilations": dilations},
+        "backbone": {"frames": _transformer(768, 12, 12), "codes": _transformer(512, 4, 8), "window": window},
+        "sampling": {"temperature": 0.8, "top_k": 30, "focus": 1, "history_books": 3},
+    }
+    stage = _stage(model, 60_000, 24_000, 500, 3e-4, batch_unit="tokens", micro_batch=8, **_LONG_RUN)
+    return stage | {"augment": {"hide_history": 0.3}}
+
+
+_LONG_RUN: Tree = {"save_every": 2000}
+_PLAIN_ADAM: Tree = {"warmup": 0, "decay": 0, "weight_decay": 0} | _LONG_RUN
+_GAN: Tree = {"betas": (0.8, 0.99), "epsilon": 1e-6, "clip": 1000}
+_LITERAL: Tree = {"batch_unit": "tokens", "score_every": 1, "epsilon": 1e-9}
+_WHOLE_HISTORY = {"augment": {"hide_history": 0}}
+PAPER_BACKBONE = {"frames": _transformer(1152, 20, 16), "codes": _transformer(1152, 6, 8), "window": 500}
+_PAPER_TOWERS = {"kind": "pretrained", "audio": _transformer(768, 6, 8)}
+_SOUNDSTREAM = _stage({"kind": "soundstream"}, 200_000, 32, 50, 1e-4, micro_batch=8, **_GAN, **_PLAIN_ADAM)
 
 _TINY_TRANSFORMER = _transformer(32, 1, 2)
 _TINY_TAPS = {"width": 32, "dilations": (1, 3)}
-_TINY_TOKENS = {
+_TINY_TOKENS: Tree = {
     "encoder": _TINY_TAPS,
     "backbone": {"frames": _transformer(32, 2, 2), "codes": _TINY_TRANSFORMER, "window": 16},
 }
 
-PRESETS: dict[str, dict[str, dict[str, Any]]] = {
+_TINY_GAN: Tree = {"batch": 2, "frames": 16, "rate": 1e-3, "critic_width": 1} | _GAN
+_TINY_MELODIST = _tiny(_melodist(_TINY_TOKENS["backbone"], 8), 2400, **_LITERAL) | _WHOLE_HISTORY
+_MINI_BERT = '{"model_type": "bert", "hidden_size": 384, "intermediate_size": 1536}'
+
+PRESETS: dict[str, dict[str, Tree]] = {
     "tiny": {
         "vocal-codec": _tiny({"spans": ("envelope",) * 2, "size": 16}),
         "accompaniment-codec": _tiny({"spans": ("harmony", "sound", "sound"), "size": 16}),
@@ -72,26 +110,65 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             decay=0.7,
         ),
     },
+    "base": {
+        **_both_stems(
+            _SOUNDSTREAM,
+            _stage({"kind": "unit", "channels": 512}, 150_000, 16, 50, 1e-4, micro_batch=8, **_GAN, **_LONG_RUN),
+        ),
+        "tritower": _stage(_PAPER_TOWERS, None, 32, 500, 5e-5, epochs=30, **_LONG_RUN),
+        "svs": _base_tokens((1, 2, 4, 8, 1), 200),
+        "v2a": _base_tokens((3, 9, 27, 60, 1, 5), 500),
+    },
+    "paper": {
+        **_both_stems(
+            _SOUNDSTREAM, _stage({"kind": "unit"}, 150_000, 32, 100, 5e-5, micro_batch=2, **_GAN, **_PLAIN_ADAM)
+        ),
+        "tritower": _stage(_PAPER_TOWERS, None, 128, 500, 5e-5, epochs=30, micro_batch=16, **_PLAIN_ADAM),
+        **{
+            name: _stage(
+                _melodist(PAPER_BACKBONE, 192), steps, 30_000, 500, 5e-5, micro_batch=2, **_LITERAL, **_PLAIN_ADAM
+            )
+            | _WHOLE_HISTORY
+            for name, steps in (("svs", 80_000), ("v2a", 60_000))
+        },
+    },
+    "paper-tiny": {
+        **_both_stems(
+            _tiny({"kind": "soundstream", "channels": 2, "width": 16, "size": 32}, **_TINY_GAN),
+            _tiny(
+                {"kind": "unit", "token_width": 8, "channels": 64, "block_kernels": (3,), "dilations": (1,)},
+                **_TINY_GAN,
+            ),
+        ),
+        "tritower": _tiny(
+            {
+                "kind": "pretrained",
+                "text": "sentence-transformers/all-MiniLM-L6-v2",
+                "text_layers": 1,
+                "architecture": _MINI_BERT,
+                "audio": _TINY_TRANSFORMER,
+            },
+            rate=3e-4,
+        ),
+        "svs": _TINY_MELODIST,
+        "v2a": _TINY_MELODIST,
+    },
 }
 
 
 def preset_settings(preset: str, component: str) -> Settings[Any]:
     if preset not in PRESETS:
         raise DescantError(f"There is no preset '{preset}'. Choose from: {', '.join(PRESETS)}.")
-    return settings_type(component).model_validate(PRESETS[preset][component])
+    return read_settings(component, PRESETS[preset][component])
 
 
-def apply_overrides(stages: dict[str, Settings[Any]], overrides: Sequence[str]) -> dict[str, Settings[Any]]:
-    """`svs.train.steps=5` sets one component; `train.steps=5` sets every component that has that key."""
-    assigned: dict[str, list[str]] = {name: [] for name in stages}
-    for override in overrides:
-        name, _, rest = override.partition(".")
-        if name in COMPONENTS and name not in stages:
-            raise DescantError(f"'{override}' is for {name}, which this command does not train. Leave it out.")
-        if name in stages:
-            assigned[name].append(rest)
-            continue
-        key = override.partition("=")[0]
-        for owner in [name for name, stage in stages.items() if key in flatten(stage.model_dump())] or stages:
-            assigned[owner].append(override)
-    return {name: stage.override(assigned[name]) for name, stage in stages.items()}
+def describe_preset(preset: str) -> dict[str, Tree]:
+    """Each component's size and settings. Tables that training fills from the corpus count as empty."""
+    described: dict[str, Tree] = {}
+    models: dict[str, nn.Module] = {}
+    for name in COMPONENTS:
+        settings = preset_settings(preset, name)
+        with torch.device("meta"):
+            models[name] = build(name, settings.model, models)
+        described[name] = count_parameters(dict(models[name].named_parameters())) | settings.model_dump(mode="json")
+    return described

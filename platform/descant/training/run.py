@@ -1,95 +1,105 @@
 """One component's training run: all that a worker needs to do its share, and the folder that it works in."""
 
-import json
-from pathlib import Path
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
 
-from descant.data.manifest import Corpus
+from descant.data.catalogue import Catalogue
+from descant.data.manifest import Split
 from descant.models.bundle import Bundle, save_bundle
-from descant.models.components import COMPONENTS, build
+from descant.models.components import build
 from descant.models.model_set import load_models, open_bundles
 from descant.runtime.config import Config
 from descant.runtime.errors import DescantError
-from descant.runtime.storage import staged, write_text
+from descant.runtime.progress import track
+from descant.runtime.storage import Location, locate
 from descant.tracking.runs import TrackedRun
 from descant.training.engines import Engine
-from descant.training.loop import Metrics, fit
-from descant.training.settings import settings_type
-from descant.training.tasks.base import Context, Task
+from descant.training.journal import Journal
+from descant.training.loop import Trainer
+from descant.training.memory import MEND
+from descant.training.settings import read_settings
+from descant.training.tasks.base import Context, Metrics, Task, stem_of
 from descant.training.tasks.registry import TASKS
 
 RUNS = ".runs"
-RECORD = "run.json"
+RECORD, INIT, CHECKPOINTS = "run.json", "init", "checkpoints"
 
 
-class Run(Config):
-    component: str
-    data: Path
-    out: Path
+class Record(Config):
+    """What makes two runs the same one."""
+
     recipe: dict[str, Any]
-    """The settings, and the fingerprints of the corpus and of the starting weights."""
+    """The settings, and the fingerprints of the corpora and of the starting weights."""
     parents: dict[str, str]
-    workers: int | None
-    zero: int
     tracked: TrackedRun
 
+
+class Run(Record):
+    component: str
+    out: str
+    catalogues: dict[Split, tuple[Catalogue, ...]]
+
     @property
-    def folder(self) -> Path:
-        return self.out / RUNS / self.component
+    def folder(self) -> Location:
+        return locate(self.out) / RUNS / self.component
 
     def task(self) -> Task:
         """The task, with an untrained model."""
-        settings = settings_type(self.component).model_validate(self.recipe["settings"])
-        parents = load_models(open_bundles(self.out, COMPONENTS[self.component].parents))
+        settings = read_settings(self.component, self.recipe["settings"])
+        parents = load_models(open_bundles(locate(self.out), self.parents))
         torch.manual_seed(settings.train.seed)
-        model = build(self.component, settings.model, parents)
-        return TASKS[self.component](
-            model, Context(self.component, settings, Corpus.open(self.data), parents, self.parents)
-        )
+        context = Context(self.component, settings, self.catalogues, parents, self.parents, self._vocoder)
+        return TASKS[type(settings.model)](build(self.component, settings.model, parents), context)
 
-    def prepare(self, init: Bundle | None, progress: bool) -> None:
-        """Fill the shards and, unless the run is resuming, choose its first weights. Done once, before any worker."""
-        task = self.task()
-        for shards in task.shards.values():
-            shards.fill(progress)
-        if (self.folder / "start.safetensors").exists():
-            return
-        if init:
-            _inherit(task.model, init)
+    def work(self, engine: Engine, progress: bool, listener: Callable[[Metrics], None] | None = None) -> None:
+        """One worker's share of the run. The first worker logs, and puts the finished bundle in the model set.
+
+        `listener` is told of each validation.
+        """
+        progress, task = progress and engine.rank == 0, self.task()
+        journal = Journal(task, self.tracked if engine.rank == 0 else None, progress, listener)
+        try:
+            trainer = Trainer(task, engine)
+            fill_shards(task, engine, progress)
+            label = f"Training {self.component}" if progress else None
+            trainer.fit(self.folder / CHECKPOINTS, partial(self._begin, task), journal, label)
+        except torch.OutOfMemoryError:
+            raise DescantError(f"{self.component} ran out of GPU memory. {MEND}") from None
+        weights = trainer.weights()
+        if engine.rank == 0:
+            training = summarise(self.recipe) | {"losses": journal.latest, "run": self.tracked.id}
+            folder = locate(self.out) / self.component
+            save_bundle(folder, self.component, task.context.settings.model, weights, self.parents, training)
+
+    def _begin(self, task: Task) -> None:
+        torch.manual_seed(task.schedule.seed)
+        if self.recipe["init"]:
+            _inherit(task.model, init := Bundle.open(self.folder / INIT))
             task.extend(init.config)
         else:
             task.initialise()
-        with staged(self.folder / "start.safetensors") as draft:
-            save_file(task.model.state_dict(), draft)
 
-    def started_task(self) -> Task:
-        task = self.task()
-        task.model.load_state_dict(load_file(self.folder / "start.safetensors"))
-        return task
+    def _vocoder(self) -> Any:
+        name = f"{stem_of(self.component)}-vocoder"
+        try:
+            return load_models(open_bundles(locate(self.out), [name]))[name]
+        except DescantError:  # the set has none yet for this codec
+            return None
 
-    def work(self, engine: Engine, progress: bool) -> None:
-        """One worker's share of the run. The first worker logs, and leaves the result in the run's folder."""
 
-        def report(step: int, metrics: Metrics) -> None:
-            if engine.rank == 0:
-                self.tracked.log(step, metrics)
-
-        label = f"Training {self.component}" if progress and engine.rank == 0 else None
-        closing = fit(engine, self.folder / "checkpoints", report, label)
-        weights = engine.weights()
-        if engine.rank == 0:
-            save_file(weights, self.folder / "end.safetensors")
-            write_text(self.folder / "end.json", json.dumps(closing))
-
-    def publish(self) -> Bundle:
-        """Put the finished bundle in the model set."""
-        settings = settings_type(self.component).model_validate(self.recipe["settings"])
-        training = summarise(self.recipe) | {"losses": json.loads((self.folder / "end.json").read_bytes())}
-        weights = load_file(self.folder / "end.safetensors")
-        return save_bundle(self.out / self.component, self.component, settings.model, weights, self.parents, training)
+def fill_shards(task: Task, engine: Engine, progress: bool) -> None:
+    """The workers compute the missing shards in turns, on their own devices."""
+    for extractor in task.extractors():
+        jobs = [job for shards in task.shards.values() for job in shards.missing(extractor)]
+        engine.wait_for_all()  # so that all have seen the same ones missing
+        rounds = range(0, len(jobs), engine.world_size)
+        for first in track(rounds, f"Caching {extractor.name}", len(rounds), progress):
+            for job in jobs[first + engine.rank :][:1]:
+                job()
+            engine.wait_for_all()
 
 
 def summarise(recipe: dict[str, Any]) -> dict[str, Any]:
@@ -112,5 +122,7 @@ def _inherit(model: torch.nn.Module, init: Bundle) -> None:
         if old is not None and new is not None and name.endswith("_table.weight"):
             new = new[: len(old)]
         if old is None or new is None or old.shape != new.shape:
-            raise DescantError(f"The settings change the shape of {init.folder}. Leave out --init or the model.* ones.")
+            raise DescantError(
+                f"The settings change the shape of {init.header.component}. Leave out --init or the model.* ones."
+            )
         new.copy_(old)

@@ -19,9 +19,10 @@ from descant.data.practice.speech import SINGER, fetch_voice
 from descant.data.practice.styles import STYLES, Style
 from descant.runtime.config import Config
 from descant.runtime.errors import DescantError
+from descant.runtime.locks import exclusive
 from descant.runtime.parallel import parallel_map, usable_cores
 from descant.runtime.progress import track
-from descant.runtime.storage import exclusive, staged, write_text
+from descant.runtime.storage import staged, write_text
 from descant.runtime.timing import FRAME_RATE, count_frames
 from descant.score.model import Score
 from descant.score.plan import plan_phonemes
@@ -64,7 +65,7 @@ def render_corpus(
     _claim(out, _Recipe(version=VERSION, seed=seed))
     with exclusive(out):
         entries = tuple(_entries(out, seed, minutes))
-        missing = [index for index, entry in enumerate(entries) if not (out / entry.labels).exists()]
+        missing = [index for index, entry in enumerate(entries) if not _folder(out, entry).exists()]
         rendered = parallel_map(partial(_render, out, seed), missing, workers or usable_cores())
         for _ in track(rendered, "Rendering songs", len(missing), progress):
             pass
@@ -102,7 +103,7 @@ def _entries(out: Path, seed: int, minutes: float) -> Iterator[Entry]:
     for index in itertools.count():
         entry = _draft(seed, index).entry
         # Two songs give each split one.
-        if total_s >= minutes * 60 and index >= 2 and not (out / entry.labels).exists():
+        if total_s >= minutes * 60 and index >= 2 and not _folder(out, entry).exists():
             return
         total_s += entry.duration_s
         yield entry
@@ -133,15 +134,19 @@ def _draft(seed: int, index: int) -> _Draft:
     return _Draft(entry, score, [len(line) for line in lines], style, drums)
 
 
+def _folder(out: Path, entry: Entry) -> Path:
+    return out / "songs" / entry.id
+
+
 def _render(out: Path, seed: int, index: int) -> None:
     draft = _draft(seed, index)
     entry, score = draft.entry, draft.score
     words = iter(gather_words(score.notes))
     lines = [list(itertools.islice(words, count)) for count in draft.words_per_line]
     stems = perform(score, lines, draft.style, draft.drums, Random(f"take {seed} {index}"), entry.duration_s)
-    with staged((out / entry.labels).parent) as folder:
+    with staged(_folder(out, entry)) as folder:
         folder.mkdir()
-        for path, samples in zip((entry.vocal, entry.accompaniment), stems, strict=True):
-            write_audio(folder / Path(path).name, samples.clip(-1, 1), SAMPLE_RATE)
+        for name, samples in zip(("vocal.flac", "accompaniment.flac"), stems, strict=True):
+            write_audio(folder / name, samples.clip(-1, 1), SAMPLE_RATE)
         labels = Labels(score=score, phonemes=tuple(plan_phonemes(score.notes)))
-        (folder / Path(entry.labels).name).write_text(labels.model_dump_json(), encoding="utf-8")
+        (folder / "labels.json").write_text(labels.model_dump_json(), encoding="utf-8")

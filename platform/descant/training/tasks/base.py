@@ -1,56 +1,72 @@
 """A task: a component's data and losses. The loop knows nothing else of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from descant.data import extractors
-from descant.data.manifest import Corpus, Split, Stem
-from descant.data.shards import Extractor, Shards
+from descant.data.catalogue import Catalogue
+from descant.data.manifest import Song, Source, Split, Stem
+from descant.data.shards import Crop, Extractor, Shards
+from descant.models.vocoder import Vocoder
 from descant.score.frames import Frames
-from descant.training.settings import Settings
+from descant.training.settings import NO_AUGMENTATION, Augmentation, Settings
 
 Batch = dict[str, Tensor]
+Losses = dict[str, Tensor]
+Metrics = dict[str, float]
 
 
 @dataclass(frozen=True)
 class Context:
     component: str
     settings: Settings[Any]
-    corpus: Corpus
+    catalogues: Mapping[Split, Sequence[Catalogue]]
     parents: Mapping[str, Any]
     """The frozen models that the component is trained against, and below, their fingerprints."""
     fingerprints: Mapping[str, str]
+    vocoder: Callable[[], Vocoder | None] = lambda: None
+    """Loads the vocoder for the component's stem, if the set has one yet."""
 
     @property
     def stem(self) -> Stem:
-        return "vocal" if self.component.startswith(("vocal", "svs")) else "accompaniment"
+        return stem_of(self.component)
 
-    def codes(self) -> Extractor:
-        codec = f"{self.stem}-codec"
-        return extractors.codes(self.corpus, self.stem, self.parents[codec], self.fingerprints[codec])
+    def codes(self, stem: Stem) -> Extractor:
+        return extractors.codes(stem, self.parents[f"{stem}-codec"], self.fingerprints[f"{stem}-codec"])
 
 
-class Task(nn.Module, ABC):
+@dataclass(frozen=True)
+class Preview:
+    """What validation shows of a model, beside its losses."""
+
+    audio: dict[str, Tensor] = field(default_factory=dict)
+    sample_rate: int = 0
+    pictures: dict[str, Tensor] = field(default_factory=dict)
+    """Each is [across, up]."""
+    figures: Metrics = field(default_factory=dict)
+
+
+class Task(ABC):
     def __init__(self, model: Any, context: Context) -> None:
-        super().__init__()
         self.model, self.context = model, context
         self.schedule, self.augment = context.settings.train, context.settings.augment
-        kinds, corpus = self.extractors(), context.corpus
-        self.shards: dict[Split, Shards] = {
-            "train": Shards(corpus, corpus.split("train")[: self.schedule.songs], kinds),
-            "validation": Shards(corpus, corpus.split("validation")[: self.schedule.songs], kinds),
-        }
+        self.shards = {split: Shards(each, self.extractors()) for split, each in context.catalogues.items()}
 
     @staticmethod
-    def complete(config: Any, corpus: Corpus) -> Any:
-        """The model's config, with its tables grown to cover the corpus."""
-        return config
+    def sources(component: str) -> tuple[Source, ...]:
+        """The files that a song must have."""
+        return (stem_of(component),)
+
+    @staticmethod
+    def complete(settings: Settings[Any], songs: Sequence[Song]) -> Any:
+        """The model's config, with its tables grown to cover the songs."""
+        return settings.model
 
     def initialise(self) -> None:
         """Set the first weights of a model that starts from nothing."""
@@ -58,23 +74,52 @@ class Task(nn.Module, ABC):
     def extend(self, known: Any) -> None:
         """Prepare a model that starts from earlier weights, whose config `known` may have had shorter tables."""
 
-    @abstractmethod
-    def extractors(self) -> Sequence[Extractor]: ...
+    def extractors(self) -> Sequence[Extractor]:
+        return []
+
+    def count_tokens(self, n_frames: int) -> int:
+        """In a row of that length."""
+        return n_frames
 
     @abstractmethod
-    def example(self, shards: Shards, rng: np.random.Generator) -> Frames:
-        """One row of a batch."""
+    def example(self, crop: Crop, rng: np.random.Generator, augment: Augmentation) -> Frames:
+        """One row of a batch. All that is random in a row comes from `rng`."""
 
     @abstractmethod
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
-        """Named losses. Their sum is minimised."""
+    def losses(self, batch: Batch) -> Losses:
+        """Named means over the rows. Their sum is minimised."""
 
-    def batch(self, split: Split, step: int, rows: range, device: torch.device) -> Batch:
-        """A row depends only on the seed, the step and its number, so a step is the same on any number of workers."""
-        examples = [
-            self.example(self.shards[split], np.random.default_rng([self.schedule.seed, step, r])) for r in rows
-        ]
-        return {name: torch.from_numpy(np.stack([row[name] for row in examples])).to(device) for name in examples[0]}
+    @abstractmethod
+    def preview(self, model: Any) -> Preview:
+        """One worker calls this, with a whole copy of the model."""
+
+    def games(self) -> dict[str, tuple[nn.Module, Callable[[Batch], Losses]]]:
+        """Each network that learns, with its losses, in the order that they are taken."""
+        return {"model": (self.model, self.losses)}
+
+    def to(self, device: torch.device) -> Self:
+        for module in (*(network for network, _ in self.games().values()), *self.context.parents.values()):
+            module.to(device)
+        self.device = device
+        return self
+
+    def samples(self, songs: Sequence[int]) -> Batch:
+        """A fixed row from each of those validation songs."""
+        rng, shards = np.random.default_rng(0), self.shards["validation"]
+        rows = [self.example(shards.crop(song, rng, self.schedule.frames), rng, NO_AUGMENTATION) for song in songs]
+        return on_device(stack(rows), self.device)
+
+
+def stem_of(component: str) -> Stem:
+    return "vocal" if component.startswith(("vocal", "svs")) else "accompaniment"
+
+
+def stack(rows: Sequence[Frames]) -> Batch:
+    return {name: torch.from_numpy(np.stack([row[name] for row in rows])) for name in rows[0]}
+
+
+def on_device(batch: Batch, device: torch.device) -> Batch:
+    return {name: values.to(device, non_blocking=True) for name, values in batch.items()}
 
 
 def grown(table: Sequence[str], entries: Sequence[str]) -> tuple[str, ...]:

@@ -1,17 +1,32 @@
-"""The task that trains each component."""
+"""The task that trains each kind of model."""
 
+from descant.models.codec import CodecConfig
+from descant.models.melodist import MelodistConfig, MelodistSvsConfig
+from descant.models.pretrained_towers import PretrainedTowersConfig
+from descant.models.soundstream import SoundStreamConfig
+from descant.models.svs import SvsConfig
+from descant.models.synthesiser import SynthesiserConfig
+from descant.models.token_model import EncoderModelConfig
+from descant.models.tritower import TriTowerConfig
+from descant.models.unit_vocoder import UnitVocoderConfig
+from descant.runtime.config import Config
+from descant.training.tasks.adversarial import SoundStreamTask, UnitVocoderTask
 from descant.training.tasks.base import Task
 from descant.training.tasks.codec import CodecTask
-from descant.training.tasks.tokens import SvsTask, V2aTask
-from descant.training.tasks.tritower import TriTowerTask
-from descant.training.tasks.vocoder import VocoderTask
+from descant.training.tasks.svs import SvsTask
+from descant.training.tasks.tritower import CompactTowersTask, PretrainedTowersTask
+from descant.training.tasks.v2a import ContourV2aTask, MelodistV2aTask
+from descant.training.tasks.vocoder import SynthesiserTask
 
-TASKS: dict[str, type[Task]] = {
-    "vocal-codec": CodecTask,
-    "accompaniment-codec": CodecTask,
-    "vocal-vocoder": VocoderTask,
-    "accompaniment-vocoder": VocoderTask,
-    "tritower": TriTowerTask,
-    "svs": SvsTask,
-    "v2a": V2aTask,
+TASKS: dict[type[Config], type[Task]] = {
+    CodecConfig: CodecTask,
+    SoundStreamConfig: SoundStreamTask,
+    SynthesiserConfig: SynthesiserTask,
+    UnitVocoderConfig: UnitVocoderTask,
+    TriTowerConfig: CompactTowersTask,
+    PretrainedTowersConfig: PretrainedTowersTask,
+    SvsConfig: SvsTask,
+    MelodistSvsConfig: SvsTask,
+    EncoderModelConfig: ContourV2aTask,
+    MelodistConfig: MelodistV2aTask,
 }

@@ -1,132 +1,87 @@
-"""Training SVS and V2A."""
+"""What training SVS and V2A share."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from descant.data import extractors
-from descant.data.manifest import Corpus, Entry
-from descant.data.shards import Extractor, Shards
-from descant.models.svs import Svs, SvsConfig
+from descant.data.manifest import Song
+from descant.data.shards import Crop
+from descant.inference.decoding import decode
 from descant.models.token_model import Inputs, TokenModel
-from descant.models.v2a import V2a
 from descant.score.frames import Frames
-from descant.score.language.phonemes import PHONEMES
-from descant.training.tasks.base import Batch, Context, Task, grown
-from descant.training.tasks.text import WORD_NOISE, draw_prompt, trim
+from descant.training.settings import NO_AUGMENTATION, Augmentation, Settings
+from descant.training.tasks.base import Batch, Losses, Preview, Task
 
-_FRAMES_PER_SCORED = 12
-"""The local transformer is trained on one frame in this many."""
-_FEATURE_WEIGHT, _CONDITION_WEIGHT = 40.0, 10.0
-_SONGS_FOR_RANGE = 1000
+_ESTIMATE_WEIGHTS = {"features": 40.0, "condition": 10.0}
+_PREVIEW_FRAMES = 200
 
 
 class TokenTask(Task):
     model: TokenModel
 
+    @staticmethod
+    def complete(settings: Settings[Any], songs: Sequence[Song]) -> Any:
+        config = settings.model
+        if config.conditioning == "aligned":
+            return config
+        return config.override([f"backbone.window={settings.train.frames}"])
+
     @abstractmethod
-    def conditions(self, entry: Entry, frames: Frames, rng: np.random.Generator) -> Frames:
+    def conditions(self, crop: Crop, rng: np.random.Generator, augment: Augmentation) -> Frames:
         """A crop's arrays as the model is to see them, with its inputs per row."""
 
-    def row_inputs(self, batch: Batch) -> Inputs:
-        return batch
+    @abstractmethod
+    def row_inputs(self, batch: Batch) -> Inputs: ...
 
     def frame_weights(self, batch: Batch) -> Tensor | float:
         return 1.0
 
-    def example(self, shards: Shards, rng: np.random.Generator) -> Frames:
-        n_frames = self.schedule.frames
-        crop = shards.crop(rng, n_frames)
-        # Rows see none, one or all of the last frame's books, with gaps, so the model can't live on its history.
-        books = rng.choice([0, 1, crop.frames["codes"].shape[1]], p=[0.6, 0.25, 0.15])
-        return self.conditions(crop.entry, crop.frames, rng) | {
-            "shown": books * (rng.random(n_frames) < rng.uniform(0.2, 1.2)),
-            "scored": rng.choice(n_frames, n_frames // _FRAMES_PER_SCORED, replace=False),
-            "guided": np.array(rng.random() >= self.augment.drop_guided),
+    def count_tokens(self, n_frames: int) -> int:
+        """As the paper counts: every position of the sequence is a patch of one token for each book."""
+        backbone = self.model.backbone
+        return len(backbone.codebooks) * (self.model.n_heading + n_frames * (1 + backbone.prefix))
+
+    def example(self, crop: Crop, rng: np.random.Generator, augment: Augmentation) -> Frames:
+        n_frames, n_books = crop.n_frames, len(self.model.backbone.codebooks)
+        shown = np.full(n_frames, self.model.sampling.history_books if augment is NO_AUGMENTATION else n_books)
+        if rng.random() < augment.hide_history:
+            shown = rng.choice([0, 1, n_books], p=[0.65, 0.25, 0.1]) * (rng.random(n_frames) < rng.uniform(0.2, 1.2))
+        every = 1 if augment is NO_AUGMENTATION else self.schedule.score_every
+        return self.conditions(crop, rng, augment) | {
+            "shown": shown,
+            "scored": rng.choice(n_frames, max(1, n_frames // every), replace=False),
+            "guided": np.array(rng.random() >= augment.drop_guided),
         }
 
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
-        codes, scored = batch["codes"].long(), batch["scored"]
-        condition = self.model.condition(batch, self.row_inputs(batch), batch["guided"])
-        prediction = self.model.backbone(condition, codes.mT, batch["shown"], scored)
+    def losses(self, batch: Batch) -> Losses:
+        codes, scored, guided = batch[f"{self.context.stem}_codes"].long(), batch["scored"], batch["guided"]
+        model, rows = self.model, self.row_inputs(batch)
+        condition, heading = model.condition(batch, rows, guided), model.heading(rows, guided)
+        logits, estimates = model.backbone(condition, codes.mT, batch["shown"], scored, heading)
         targets = codes.take_along_dim(scored[..., None], dim=1)
-        features = self.model.backbone.codebooks.add_up(codes.mT)
-        weights = self.frame_weights(batch)
+        losses = {"codes": F.cross_entropy(logits.flatten(0, 2).float(), targets.flatten())}
+        if estimates:
+            features, weights = model.backbone.codebooks.add_up(codes.mT), self.frame_weights(batch)
+            for name, estimate in estimates.items():
+                errors = F.smooth_l1_loss(estimate, features, reduction="none", beta=0.1).mean(-1)
+                losses[name] = _ESTIMATE_WEIGHTS[name] * (errors * weights).mean()
+        return losses
 
-        def error(estimate: Tensor) -> Tensor:
-            return (F.smooth_l1_loss(estimate, features, reduction="none", beta=0.1).mean(-1) * weights).mean()
-
-        return {
-            "codes": F.cross_entropy(prediction.logits.flatten(0, 2), targets.flatten()),
-            "features": _FEATURE_WEIGHT * error(prediction.features),
-            "condition": _CONDITION_WEIGHT * error(prediction.condition_features),
-        }
-
-
-class SvsTask(TokenTask):
-    model: Svs
-
-    @staticmethod
-    def complete(config: SvsConfig, corpus: Corpus) -> SvsConfig:
-        singers = grown(config.singers, [entry.singer for entry in corpus.entries])
-        languages = grown(config.languages, [entry.language for entry in corpus.entries])
-        tables = {
-            "phonemes": grown(config.phonemes, [each for code in languages for each in PHONEMES.get(code, ())]),
-            "singers": singers,
-            "ranges": tuple(map(partial(_vocal_range, corpus, config), singers)),
-            "languages": languages,
-        }
-        return config.model_copy(update=tables)
-
-    def extractors(self) -> Sequence[Extractor]:
-        return [self.context.codes(), extractors.plan(self.context.corpus, self.model.config.phonemes)]
-
-    def frame_weights(self, batch: Batch) -> Tensor:
-        """Most frames are held vowels or rests, but words are told apart where one sound turns into the next."""
-        turning = (batch["clocks_s"][..., :2].amin(-1) < 0.09) & (batch["phonemes"][..., 0] > 0)
-        return 0.5 + 1.25 * turning
-
-    def conditions(self, entry: Entry, frames: Frames, rng: np.random.Generator) -> Frames:
-        return frames | {"singer": np.array(self.model.config.singers.index(entry.singer))}
-
-
-def _vocal_range(corpus: Corpus, known: SvsConfig, singer: str) -> tuple[int, int]:
-    """What the singer sings in the corpus, together with what the model has from them already."""
-    songs = [entry for entry in corpus.entries if entry.singer == singer][:_SONGS_FOR_RANGE]
-    pitches = [note.midi for entry in songs for note in corpus.labels(entry).score.notes]
-    ends = np.percentile(pitches, [2, 98]).round().tolist() if pitches else []
-    ends.extend(dict(zip(known.singers, known.ranges, strict=False)).get(singer, ()))
-    return int(min(ends)), int(max(ends))
-
-
-class V2aTask(TokenTask):
-    model: V2a
-
-    def __init__(self, model: V2a, context: Context) -> None:
-        super().__init__(model, context)
-        self.tritower = context.parents["tritower"]
-
-    def extractors(self) -> Sequence[Extractor]:
-        return [self.context.codes(), extractors.contour(self.context.corpus), extractors.chart(self.context.corpus)]
-
-    def conditions(self, entry: Entry, frames: Frames, rng: np.random.Generator) -> Frames:
-        if rng.random() < self.augment.drop_beats:
-            frames["role"] *= 0
-        if rng.random() < self.augment.drop_chords:
-            frames["chord"] *= 0
-        # People sing less evenly than the corpus does, and some intros are long.
-        present = rng.random() >= 0.1
-        frames["midi"] += (frames["midi"] > 0) * rng.normal(0, rng.uniform(0, 0.3), len(frames["midi"]))
-        frames["midi"] *= present
-        frames["energy"] *= present * rng.uniform(0.7, 1.15)
-        return frames | {"prompt": draw_prompt(entry, self.tritower, rng, self.augment.text)}
-
-    @torch.no_grad()
-    def row_inputs(self, batch: Batch) -> Inputs:
-        _, text, present = self.tritower.read(trim(batch["prompt"]), WORD_NOISE * self.augment.text)
-        return {"text": text, "text_present": present}
+    def preview(self, model: TokenModel) -> Preview:
+        """Free-running output, whose faults the losses don't show, beside the real codes."""
+        batch, vocoder = self.samples([0]), self.context.vocoder()
+        frames = {name: x[:, :_PREVIEW_FRAMES] for name, x in batch.items() if x.shape[1:2] == batch["shown"].shape[1:]}
+        made = torch.cat(list(decode(model, frames, self.row_inputs(batch), [(0,)])), dim=-1).to(self.device)
+        codes = {"made": made, "real": frames[f"{self.context.stem}_codes"].long().mT}
+        books = self.context.parents[f"{self.context.stem}-codec"].codebooks()
+        features = {name: books.add_up(each)[0] for name, each in codes.items()}
+        figures = {"preview_feature_error": float((features["made"] - features["real"]).abs().mean())}
+        if vocoder is None:
+            return Preview(pictures=features, figures=figures)
+        audio = {name: vocoder.to(self.device)(each)[0] for name, each in codes.items()}
+        return Preview(audio, vocoder.sample_rate, figures=figures)

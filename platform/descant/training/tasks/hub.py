@@ -1,4 +1,4 @@
-"""Word vectors distilled from a sentence encoder, so that prompts can use words that no caption has."""
+"""What the text towers take from pretrained models, by hub name or folder."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from descant.models.pretrained_towers import TEXT_ENCODERS
 from descant.runtime.errors import DescantError, require_extra
 
 
@@ -18,7 +19,10 @@ def teacher_words(name: str) -> list[str]:
 
 @torch.no_grad()
 def distil(name: str, words: Sequence[str], width: int) -> Tensor:
-    """[words, width]: the teacher's embedding of each word alone, reduced to its principal components."""
+    """[words, width]: the teacher's embedding of each word alone, reduced to its principal components.
+
+    Prompts can then use words that no caption has.
+    """
     tokenizer, teacher = _load("AutoTokenizer", name), _load("AutoModel", name)
     if width > teacher.config.hidden_size:
         raise DescantError(f"model.word_width must be at most {teacher.config.hidden_size}, the width of {name}.")
@@ -32,6 +36,21 @@ def distil(name: str, words: Sequence[str], width: int) -> Tensor:
     return F.normalize(vectors @ axes) * width**0.5
 
 
+def describe_encoder(name: str) -> dict[str, str]:
+    """A text encoder's architecture and tokenizer, as JSON. Of CLAP, only the text half."""
+    config = _load("AutoConfig", name)
+    config = getattr(config, "text_config", config)
+    if config.model_type not in TEXT_ENCODERS:
+        raise DescantError(f"{name} is a {config.model_type} model. Set model.text to a BERT, T5 or CLAP model.")
+    tokenizer = _load("AutoTokenizer", name).backend_tokenizer.to_str()
+    return {"architecture": config.to_json_string(use_diff=False), "tokenizer": tokenizer}
+
+
+def encoder_weights(name: str) -> dict[str, Tensor]:
+    model = _load("AutoModel", name)
+    return (model.encoder if model.config.model_type == "t5" else getattr(model, "text_model", model)).state_dict()
+
+
 def _load(kind: str, name: str) -> Any:
     require_extra("platform", "transformers")
     import transformers
@@ -39,7 +58,5 @@ def _load(kind: str, name: str) -> Any:
     transformers.logging.disable_progress_bar()
     try:
         return getattr(transformers, kind).from_pretrained(name)
-    except OSError as error:
-        raise DescantError(
-            f"The teacher {name} can't be loaded. Connect to Hugging Face once, or set model.teacher to a folder."
-        ) from error
+    except (OSError, ValueError) as error:
+        raise DescantError(f"{name} can't be loaded. Connect to Hugging Face once, or give a folder for it.") from error

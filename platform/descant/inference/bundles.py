@@ -1,0 +1,63 @@
+"""Running one bundle by itself, as the registry's versions of single components do."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from pydantic import BaseModel
+from torch import Tensor
+
+from descant.audio.contour import track_contour
+from descant.audio.files import read_audio
+from descant.audio.level import at_stem_level
+from descant.inference.accompaniment import accompany_codes, read_prompt
+from descant.inference.vocal import fit_to_singer, sing_codes, singer_index
+from descant.models.components import COMPONENTS
+from descant.models.model_set import load_models, open_bundles
+from descant.runtime.timing import count_frames
+from descant.score.reading import read_score
+
+
+class Request(BaseModel):
+    """Each component takes some of these. `audio` and `score` are paths."""
+
+    audio: str = ""
+    codes: list[list[int]] = []
+    prompt: str = ""
+    score: str = ""
+    singer: str | None = None
+    seed: int = 0
+
+
+class LoneBundle:
+    def __init__(self, folder: Path) -> None:
+        """`folder` holds the bundle and its parents, and no others."""
+        bundles = open_bundles(folder, [name for name in COMPONENTS if (folder / name).is_dir()])
+        self.name = list(bundles)[-1]
+        self.models: dict[str, Any] = load_models(bundles)
+
+    @torch.inference_mode()
+    def run(self, request: Request) -> NDArray[Any]:
+        return self._run(request, self.models[self.name]).cpu().numpy()
+
+    def _run(self, request: Request, model: Any) -> Tensor:
+        if self.name.endswith("-vocoder"):
+            return torch.cat(list(model.stream([torch.tensor(request.codes)])))
+        if self.name == "tritower":
+            return model.read(torch.tensor([model.tokenize(request.prompt)], dtype=torch.long))[0][0]
+        if self.name == "svs":
+            singer = singer_index(model, request.singer)
+            score = fit_to_singer(model, read_score(request.score), singer)
+            chunks = sing_codes(model, self.models["vocal-codec"], score, singer, request.seed, count_frames(score.duration_s))
+            return torch.cat(list(chunks), dim=-1)
+        samples, rate = read_audio(Path(request.audio))
+        if self.name.endswith("-codec"):
+            return model.encode(samples, rate)
+        samples = at_stem_level(samples, rate)
+        if model.reads_codes:
+            vocal = {"vocal_codes": self.models["vocal-codec"].encode(samples, rate).T.numpy()}
+        else:
+            vocal = vars(track_contour(samples, rate))
+        prompt = read_prompt(self.models["tritower"], request.prompt)
+        return torch.cat(list(accompany_codes(model, vocal, (), (), prompt, request.seed)), dim=-1)
