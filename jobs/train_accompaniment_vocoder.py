@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """A Ray job that runs `descant train accompaniment-vocoder` on the cluster, with the same arguments."""
 
-from descant.cli.main import training_job
+from descant.cli.main import job
 
 if __name__ == "__main__":
-    training_job("accompaniment-vocoder")
+    job("train", "accompaniment-vocoder", "--workers", "1")

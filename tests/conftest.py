@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -6,8 +7,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from notation import musicxml
+from servers import free_port, postgres, running
 
 import descant
+from descant.runtime.cluster import environment
 
 ROOT = Path(__file__).parent.parent
 
@@ -37,6 +40,44 @@ def cluster(private_home):
 
 
 @pytest.fixture(scope="session")
+def bucket():
+    """The URL of a bucket on an S3 server."""
+    import boto3
+
+    port = free_port()
+    variables = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}", "AWS_DEFAULT_REGION": "us-east-1"}
+    variables |= {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_EC2_METADATA_DISABLED": "true"}
+    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port]
+    with running(command, port, stderr=subprocess.DEVNULL), environment(variables):
+        boto3.client("s3").create_bucket(Bucket="songs")
+        yield "s3://songs"
+
+
+@pytest.fixture(scope="session")
+def s3_corpus(bucket, corpus):
+    from descant.runtime.storage import locate, staged
+
+    with staged(locate(f"{bucket}/my corpus #1")) as draft:
+        shutil.copytree(corpus.root, draft, ignore=shutil.ignore_patterns("cache"))
+    return f"{bucket}/my corpus #1"
+
+
+@pytest.fixture
+def mlflow_server(bucket):
+    """As mlflow/server.sh sets it up, with this process logged in."""
+    port, password = free_port(), "correct horse battery"
+    with postgres() as database:
+        server = {"MLFLOW_BACKEND_STORE_URI": database, "MLFLOW_ARTIFACTS_DESTINATION": f"{bucket}/mlflow"}
+        server |= {"MLFLOW_AUTH_ADMIN_PASSWORD": password, "MLFLOW_FLASK_SERVER_SECRET_KEY": "test"}
+        client = {"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{port}", "MLFLOW_TRACKING_USERNAME": "admin"}
+        with (
+            running([ROOT / "mlflow/server.sh", "--port", port, "--workers", 1], port, server),
+            environment(client | {"MLFLOW_TRACKING_PASSWORD": password}),
+        ):
+            yield client["MLFLOW_TRACKING_URI"]
+
+
+@pytest.fixture(scope="session")
 def corpus(tmp_path_factory):
     from descant.data.practice.render import render_corpus
 
@@ -50,6 +91,28 @@ def tiny_set(corpus, tmp_path_factory, private_home):
     out = tmp_path_factory.mktemp("tiny")
     train("all", "tiny", corpus.root, out, progress=False)
     return out
+
+
+@pytest.fixture(scope="session")
+def paper_set(corpus, tmp_path_factory, private_home):
+    """The paper's architecture, shrunk, from the documented command."""
+    out = tmp_path_factory.mktemp("paper")
+    command = ["train", "all", "--preset", "paper-tiny", "--data", corpus.root, "--out", out]
+    subprocess.run([Path(sys.executable).with_name("descant"), *command], check=True)
+    return out
+
+
+@pytest.fixture(scope="session")
+def history():
+    """A metric of the run that made a bundle, by step. Where a step was taken twice, the later value stands."""
+    from descant.tracking.store import store
+
+    def history(bundle, name):
+        with store() as client:
+            points = client.get_metric_history(bundle.header.training["run"], name)
+        return {point.step: point.value for point in sorted(points, key=lambda point: point.timestamp)}
+
+    return history
 
 
 @pytest.fixture(scope="session")

@@ -23,8 +23,8 @@ from descant.score.words import gather_words
 
 def test_the_stems_are_what_the_labels_say(corpus):
     entry = corpus.entries[0]
-    score = corpus.labels(entry).score
-    (vocal, rate), (backing, _) = (read_audio(corpus.audio_path(entry, stem)) for stem in ("vocal", "accompaniment"))
+    score = corpus.song(entry).labels().score
+    (vocal, rate), (backing, _) = (read_audio(corpus.song(entry).path(stem)) for stem in ("vocal", "accompaniment"))
     assert len(vocal) == len(backing) == round(entry.duration_s * rate)
     assert measures.notes_in_tune(measures.track_pitch(vocal, rate), score.notes).mean() > 0.9
     assert measures.melody_fit(measures.chroma(backing, rate), score.notes).mean() > 1.5

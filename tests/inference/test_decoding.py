@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+import descant
 from descant.inference import decoding
 from descant.inference.decoding import Sampler, decode
 from descant.models.token_model import Sampling
@@ -47,3 +48,21 @@ def test_draws_follow_the_guided_top_k_distribution():
     assert torch.equal(codes[:count], codes[count:])
     expected = ((2 * guided - plain)[:3] / 0.8).softmax(0)
     assert (codes.bincount(minlength=4) / len(codes)).tolist() == pytest.approx([*expected.tolist(), 0], abs=0.015)
+
+
+@pytest.mark.parametrize("n_frames", [20, 100])
+def test_decoding_after_a_prefix_picks_what_a_full_pass_ranks_first(paper_set, frames, monkeypatch, n_frames):
+    """In the first window and, with its carried frames, in a second one."""
+    svs, singer, guided = descant.load_models(paper_set).svs, {"singer": torch.tensor([0])}, torch.tensor([True])
+    for parameter in svs.parameters():
+        parameter.normal_(std=0.3, generator=torch.Generator().manual_seed(parameter.numel()))
+    monkeypatch.setattr(svs, "sampling", Sampling(top_k=1, guidance=1, history_books=3))
+    frames = {name: values[:, :n_frames] for name, values in frames.items()}
+    codes, condition = sung(svs, frames, [(0,)]), svs.condition(frames, singer, guided)
+    assert codes.shape == (1, 3, n_frames)
+    for start, carried in ((0, 0), (36, 12), (72, 12))[: 1 + n_frames // 48]:
+        part = codes[..., start : start + 48]
+        shown = torch.full_like(part[:, 0], 3)
+        logits = svs.backbone(condition[:, start : start + 48], part, shown, None, svs.heading(singer, guided)).logits
+        gaps = logits.amax(-1) - logits.gather(-1, part.mT[..., None])[..., 0]
+        assert gaps[:, carried:].max() < 1e-3

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 import descant
 from descant.audio.files import read_excerpt
 from descant.models.codebooks import Codebooks
-from descant.models.multiscale import BackboneConfig, MultiScaleTransformer
+from descant.models.multiscale import BackboneConfig
+from descant.models.nearness import NearnessTransformer
 from descant.models.tritower import contrastive_losses
 
 SMALL = {"width": 16, "layers": 2, "heads": 2}
@@ -23,7 +24,7 @@ def test_cached_decoding_equals_a_full_forward_pass(seed, window, n_frames, show
     torch.manual_seed(seed)
     sizes = (5, 9, 7)
     config = BackboneConfig(frames=SMALL, codes=SMALL, window=window)
-    model = MultiScaleTransformer(config, Codebooks([torch.randn(size, 6) for size in sizes]), 8)
+    model = NearnessTransformer(config, Codebooks([torch.randn(size, 6) for size in sizes]), 8)
     for parameter in model.parameters():
         parameter.normal_(std=0.3)
     condition = torch.randn(2, n_frames, 8)
@@ -46,7 +47,7 @@ def test_cached_decoding_equals_a_full_forward_pass(seed, window, n_frames, show
 @pytest.mark.parametrize("chunk", [7, 120])
 def test_a_vocoder_gives_the_same_audio_in_chunks(starter, corpus, stem, chunk):
     codec, vocoder = getattr(starter, f"{stem}_codec"), getattr(starter, f"{stem}_vocoder")
-    audio = read_excerpt(corpus.audio_path(corpus.entries[0], stem), 4, 6, 24000)
+    audio = read_excerpt(corpus.song(corpus.entries[0]).path(stem), 4, 6, 24000)
     codes = codec.encode(audio, 24000)
     whole = vocoder(codes[None])[0]
     assert float(whole.std()) == pytest.approx(audio.std(), rel=0.25)

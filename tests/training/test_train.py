@@ -1,18 +1,21 @@
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
 from mlflow import MlflowClient
+from servers import free_port
 
 import descant
 from descant.data.manifest import Corpus, Labels
 from descant.models.bundle import Bundle
 from descant.models.components import COMPONENTS
 from descant.score.plan import plan_phonemes
-from descant.tracking.store import EXPERIMENT, tracking_uri
-from descant.training import loop
-from descant.training.presets import apply_overrides, preset_settings
+from descant.tracking.runs import commit
+from descant.tracking.store import tracking_uri
+from descant.training import checkpoints, loop
+from descant.training.overrides import choose_settings
 from descant.training.train import train
 
 
@@ -29,27 +32,30 @@ def interrupt(monkeypatch):
     """Makes the next run that reaches step 14 stop there, as Ctrl-C would."""
     real = loop.learning_rate
 
-    def rate(schedule, step):
+    def rate(schedule, step, n_steps):
         if step == 14:
             monkeypatch.setattr(loop, "learning_rate", real)
             raise KeyboardInterrupt
-        return real(schedule, step)
+        return real(schedule, step, n_steps)
 
     return lambda: monkeypatch.setattr(loop, "learning_rate", rate)
 
 
 @pytest.mark.parametrize("component", COMPONENTS)
-def test_each_run_is_in_mlflow_with_its_settings_losses_and_bundle(tiny_set, component):
+def test_each_run_is_in_mlflow_with_its_origins_losses_and_previews(tiny_set, corpus, component):
     header, client = Bundle.open(tiny_set / component).header, MlflowClient(tracking_uri())
-    experiment = client.get_experiment_by_name(EXPERIMENT).experiment_id
-    # Two Ray workers can end on the very same weights.
-    logged = client.search_runs([experiment], f"tags.fingerprint = '{header.fingerprint}' and params.workers = 'None'")[
-        0
-    ]
+    logged = client.get_run(run_id := header.training["run"])
     assert logged.info.status == "FINISHED"
-    assert logged.data.params["train.steps"] == "20"
+    assert logged.data.tags["fingerprint"] == header.fingerprint
+    assert logged.data.tags["mlflow.source.git.commit"] == commit()
+    origins = {"train.steps": "20", "corpus": corpus.fingerprint} | {
+        f"parents.{k}": v for k, v in header.parents.items()
+    }
+    assert origins.items() <= logged.data.params.items()
     assert logged.data.metrics["validation/loss"] == header.training["losses"]["validation/loss"]
-    assert len(client.list_artifacts(logged.info.run_id, "bundle")) == 2
+    files = {Path(file.path).name for file in client.list_artifacts(run_id, "validation/step-0000010")}
+    silent = component.endswith(("codec", "tower"))
+    assert files == ({"picture.png"} if silent else {"made.wav", "real.wav", "spectrograms.png"})
 
 
 @pytest.mark.parametrize("component", ["vocal-vocoder", "accompaniment-vocoder", "svs", "v2a"])
@@ -110,9 +116,10 @@ def test_fp16_with_loss_scaling_learns_as_fp32_does(run, tiny_set):
     assert half.header.training["losses"] == pytest.approx(full.header.training["losses"], rel=0.25)
 
 
-def test_a_diverged_run_stops_and_says_so(run, tiny_set, tmp_path):
+@pytest.mark.parametrize("rate", [1e30, 30])
+def test_a_diverged_run_stops_and_says_so(run, tiny_set, rate):
     with pytest.raises(descant.DescantError, match="diverged"):
-        run("svs", "train.learning_rate=1e30", init=str(tiny_set))
+        run("svs", f"train.learning_rate={rate}", init=str(tiny_set))
 
 
 def test_a_missing_parent_is_named(run, tmp_path):
@@ -122,12 +129,11 @@ def test_a_missing_parent_is_named(run, tmp_path):
 
 
 def test_overrides_reach_one_component_or_all_that_have_the_key():
-    stages = {name: preset_settings("starter", name) for name in COMPONENTS}
-    changed = apply_overrides(stages, ["train.steps=7", "svs.train.steps=9", "model.size=64"])
+    changed = choose_settings(list(COMPONENTS), "starter", ["train.steps=7", "svs.train.steps=9", "model.size=64"])
     assert {name for name, stage in changed.items() if stage.train.steps != 7} == {"svs"}
     assert changed["vocal-codec"].model.size == changed["accompaniment-codec"].model.size == 64
     with pytest.raises(descant.DescantError, match=r"train\.steps: .*greater than 0"):
-        apply_overrides(stages, ["train.steps=0"])
+        choose_settings(["svs"], "starter", ["train.steps=0"])
 
 
 def test_a_corpus_with_mandarin_grows_the_tables_and_the_set_then_sings_it(corpus, tiny_set, tmp_path, score_of):
@@ -138,3 +144,52 @@ def test_a_corpus_with_mandarin_grows_the_tables_and_the_set_then_sings_it(corpu
     Corpus(tmp_path / "corpus", (entry.model_copy(update={"language": "zh"}), *corpus.entries[1:])).save()
     train("svs", "tiny", tmp_path / "corpus", tmp_path / "set", init=str(tiny_set), progress=False)
     assert descant.sing(score, "piano", models=tmp_path / "set", progress=False).vocal.std() > 1e-4
+
+
+@pytest.mark.parametrize("setting", ["train.micro_batch=3", "train.checkpoint_activations=true"])
+def test_saving_memory_changes_no_loss(run, tiny_set, setting):
+    plain, thrifty = (
+        run("v2a", "train.precision=fp32", *more, out=str(len(more)), init=str(tiny_set))["v2a"]
+        for more in ([], [setting])
+    )
+    assert thrifty.header.training["losses"] == pytest.approx(plain.header.training["losses"], rel=1e-3)
+
+
+def test_only_whole_checkpoints_count_and_old_ones_are_pruned(run, tiny_set, interrupt, tmp_path):
+    interrupt()
+    with pytest.raises(KeyboardInterrupt):
+        run("vocal-codec", "train.save_every=3")
+    folder = tmp_path / "set/.runs/vocal-codec/checkpoints"
+    assert sorted(path.name for path in folder.iterdir()) == ["step-12", "step-9"]
+    shutil.copytree(folder / "step-12", folder / "step-15", ignore=shutil.ignore_patterns("state.json"))
+    (folder / "step-12/shard-0.safetensors").write_bytes(b"cut short")
+    assert checkpoints.newest(folder).state.step == 9
+    resumed = run("vocal-codec", "train.save_every=5")["vocal-codec"]
+    assert resumed.header.fingerprint == Bundle.open(tiny_set / "vocal-codec").header.fingerprint
+
+
+def test_a_run_too_big_for_the_device_is_refused_with_its_estimate(run, tiny_set):
+    with pytest.raises(descant.DescantError, match=r"svs needs about \d+\.\d GB per .*train\.micro_batch"):
+        run("svs", "train.batch=100000000", init=str(tiny_set))
+
+
+def test_training_outlasts_an_mlflow_outage(run, monkeypatch, caplog):
+    real = loop.learning_rate
+
+    def rate(schedule, step, n_steps):
+        if step == 3:
+            monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{free_port()}")
+            monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+        if step == 19:
+            monkeypatch.delenv("MLFLOW_TRACKING_URI")
+        return real(schedule, step, n_steps)
+
+    monkeypatch.setattr(loop, "learning_rate", rate)
+    assert run("vocal-codec")["vocal-codec"].header.training["losses"]
+    assert caplog.text.count("Training goes on") == 1
+
+
+def test_a_prefix_model_of_the_default_kind_trains_and_sings(run, tiny_set, tmp_path, score_of):
+    shutil.copytree(tiny_set, tmp_path / "set")
+    assert run("svs", "model.conditioning=prefix", overwrite=True)["svs"].config.backbone.window == 48
+    assert descant.sing(score_of("C4:4:la"), "piano", models=tmp_path / "set", progress=False).vocal.std() > 1e-4

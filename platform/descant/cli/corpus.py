@@ -1,11 +1,14 @@
 """descant corpus"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from descant.runtime.errors import require_extra
+
+if TYPE_CHECKING:
+    from descant.data.manifest import Corpus
 
 app = typer.Typer(help="Make corpora to train on.", no_args_is_help=True)
 
@@ -20,8 +23,12 @@ def practice(
     ] = None,
 ) -> None:
     """Compose and render songs: a vocal, an accompaniment, a score and captions for each."""
+    corpus = practice_corpus(out, minutes, seed, workers)
+    typer.echo(f"{len(corpus.entries)} songs, {corpus.duration_s / 60:.1f} minutes, in {out}")
+
+
+def practice_corpus(out: Path, minutes: float, seed: int = 0, workers: int | None = None) -> "Corpus":
     require_extra("corpus", "huggingface_hub", "onnx", "pkg_resources", "pyworld", "scipy")
     from descant.data.practice.render import render_corpus
 
-    corpus = render_corpus(out, minutes, seed, workers)
-    typer.echo(f"{len(corpus.entries)} songs, {corpus.duration_s / 60:.1f} minutes, in {out}")
+    return render_corpus(out, minutes, seed, workers)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from descant.cli import accompany, corpus, evaluate, models, promote, score, sing, train
+from descant.cli import ablate, accompany, bench, corpus, doctor, evaluate, models, promote, score, sing, train
 from descant.runtime.errors import DescantError
 
 app = typer.Typer(
@@ -16,20 +16,21 @@ app = typer.Typer(
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (
     *(sing.sing, accompany.accompany, score.score, train.train, evaluate.evaluate, models.models),
-    *(promote.promote, promote.rollback),
+    *(promote.promote, promote.rollback, ablate.ablate, doctor.doctor),
 )
 for command in _COMMANDS:
     app.command()(command)
 app.add_typer(corpus.app, name="corpus")
+app.add_typer(bench.app, name="bench")
 
 
 def main() -> None:
     run(app)
 
 
-def training_job(component: str) -> None:
-    """`descant train` with a job's arguments, on one Ray worker unless they ask for more."""
-    run(lambda: app(["train", component, "--workers", "1", *sys.argv[1:]], prog_name="descant"))
+def job(*command: str) -> None:
+    """A command, with a job's own arguments after these, which they may override."""
+    run(lambda: app([*command, *sys.argv[1:]], prog_name="descant"))
 
 
 def run(program: Callable[[], object]) -> None:

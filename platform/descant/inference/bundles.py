@@ -49,7 +49,9 @@ class LoneBundle:
         if self.name == "svs":
             singer = singer_index(model, request.singer)
             score = fit_to_singer(model, read_score(request.score), singer)
-            chunks = sing_codes(model, self.models["vocal-codec"], score, singer, request.seed, count_frames(score.duration_s))
+            chunks = sing_codes(
+                model, self.models["vocal-codec"], score, singer, request.seed, count_frames(score.duration_s)
+            )
             return torch.cat(list(chunks), dim=-1)
         samples, rate = read_audio(Path(request.audio))
         if self.name.endswith("-codec"):

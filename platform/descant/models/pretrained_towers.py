@@ -107,4 +107,8 @@ def _text_encoder(config: PretrainedTowersConfig) -> Any:
     fields = {key: 0.0 if "dropout" in key else fields[key] for key in fields.keys() & known if key[0] != "_"}
     shape = model.config_class(**fields)
     shape.num_hidden_layers = min(shape.num_hidden_layers, config.text_layers or shape.num_hidden_layers)
-    return model(shape).encoder if kind == "t5" else model(shape, add_pooling_layer=False)
+    encoder = model(shape).encoder if kind == "t5" else model(shape, add_pooling_layer=False)
+    for module in encoder.modules():  # CLAP would store its constant ids, and a bundle holds only parameters
+        for name, constant in list(module.named_buffers(recurse=False)):
+            module.register_buffer(name, constant, persistent=False)
+    return encoder

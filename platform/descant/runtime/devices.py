@@ -10,6 +10,8 @@ from descant.runtime.errors import DescantError
 
 Precision = Literal["fp32", "bf16", "fp16"]
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+VOLTA = (7, 0)
+"""A V100's compute capability."""
 
 
 def default_device(gpu: bool | None = None) -> torch.device:
@@ -36,11 +38,14 @@ def fast_precision(device: torch.device) -> Precision:
 
 
 def choose_precision(asked: Precision | Literal["auto"], device: torch.device) -> Precision:
-    if asked == "bf16" and device.type == "cuda" and fast_precision(device) != "bf16":
-        raise DescantError(
-            f"{torch.cuda.get_device_name(device)} has no bf16, and would emulate it slowly. Set train.precision=auto."
-        )
+    if device.type == "cuda":
+        check_precision(asked, torch.cuda.get_device_name(device), torch.cuda.get_device_capability(device))
     return fast_precision(device) if asked == "auto" else asked
+
+
+def check_precision(asked: str, name: str, capability: tuple[int, int]) -> None:
+    if asked == "bf16" and capability < (8, 0):
+        raise DescantError(f"{name} has no bf16, and would emulate it slowly. Set train.precision=auto, for fp16.")
 
 
 def built_for() -> list[str]:

@@ -59,6 +59,13 @@ class TrackedRun(Config):
         with store() as client:
             client.set_terminated(self.id, status)
 
+    def end_children(self) -> None:
+        """Close the runs of trials that were stopped from outside."""
+        with store() as client:
+            running = f"tags.mlflow.parentRunId = '{self.id}' and attributes.status = 'RUNNING'"
+            for run in client.search_runs([experiment_id(client)], running):
+                client.set_terminated(run.info.run_id, "KILLED")
+
     def log(self, step: int, metrics: Mapping[str, float]) -> None:
         with store() as client:
             from mlflow.entities import Metric

@@ -17,6 +17,7 @@ from descant.runtime.cluster import connected, environment, live_nodes, require_
 from descant.runtime.devices import built_for, check_build
 from descant.runtime.errors import DescantError, require_extra
 from descant.runtime.storage import Location
+from descant.tracking.runs import commit
 from descant.tracking.store import tracking_uri
 from descant.training.checkpoints import saved_steps
 from descant.training.engines import DeepSpeedEngine, Engine
@@ -53,10 +54,25 @@ def cluster_for(team: Team, folders: Sequence[Location]) -> Iterator[Team]:
                 f"--workers {team.workers} needs {team.workers} {kind}s, and the cluster has {room}. "
                 "Ask for fewer workers, add nodes, or give an autoscaler time with --wait."
             )
-        if len(nodes) > 1 and tracking_uri().startswith("sqlite"):
-            raise DescantError("Only one node could see an SQLite store. Set MLFLOW_TRACKING_URI to an MLflow server.")
-        require_shared(nodes, folders)
+        check_storage(nodes, folders)
         yield Team(team.workers, team.zero, gpu, team.wait_s)
+
+
+def check_storage(nodes: list[dict[str, Any]], folders: Sequence[Location]) -> None:
+    if len(nodes) > 1 and tracking_uri().startswith("sqlite"):
+        raise DescantError("Only one node could see an SQLite store. Set MLFLOW_TRACKING_URI to an MLflow server.")
+    require_shared(nodes, folders)
+
+
+def shared_variables() -> dict[str, str]:
+    """What other processes need to reach our stores. Send it inside a function: Ray's dashboard shows configs."""
+    variables = {name: value for name, value in os.environ.items() if name.startswith(("AWS_", "MLFLOW_"))}
+    return variables | {"MLFLOW_TRACKING_URI": tracking_uri(), "DESCANT_COMMIT": commit()}
+
+
+def count_room(team: Team) -> int:
+    """How many such workers the cluster holds."""
+    return sum(_sizes(live_nodes(), bool(team.gpu)))
 
 
 def run_on_ray(run: Run, team: Team, progress: bool, callbacks: Sequence[Any] = ()) -> None:
@@ -94,11 +110,7 @@ def launch(work: Callable[[Engine], None], team: Team, workers: int, callbacks: 
     zero, wait_s = int(workers > 1) if team.zero is None else team.zero, max(team.wait_s, _LEAST_WAIT_S)
     sizes = _sizes(live_nodes(), gpu=False)
     cores = max((n for n in range(1, 1 + max(sizes, default=0)) if sum(s // n for s in sizes) >= workers), default=1)
-    # The variables travel in the function, since Ray's dashboard would show a config or a runtime environment.
-    variables = {name: value for name, value in os.environ.items() if name.startswith(("AWS_", "MLFLOW_"))}
-    function = partial(
-        _worker, work, zero, variables | {"MLFLOW_TRACKING_URI": tracking_uri()}, None if team.gpu else cores
-    )
+    function = partial(_worker, work, zero, shared_variables(), None if team.gpu else cores)
     with tempfile.TemporaryDirectory() as scratch, environment({"RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": str(wait_s)}):
         trainer = TorchTrainer(
             lambda: function(),
@@ -144,7 +156,7 @@ def _worker(work: Callable[[Engine], None], zero: int, variables: dict[str, str]
 def _fitting(team: Team) -> int:
     """How many of the team the cluster holds, once it holds them all or the wait is over."""
     deadline = time.monotonic() + team.wait_s
-    while (room := sum(_sizes(live_nodes(), bool(team.gpu)))) < team.workers and time.monotonic() < deadline:
+    while (room := count_room(team)) < team.workers and time.monotonic() < deadline:
         time.sleep(2)
     return max(1, min(team.workers, room))
 

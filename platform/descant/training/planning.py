@@ -36,11 +36,19 @@ class Stage:
 
 
 def plan(
-    names: Sequence[str], preset: str, corpora: Sequence[Corpus], overrides: Sequence[str], source: "Location | None"
+    names: Sequence[str],
+    preset: str,
+    corpora: Sequence[Corpus],
+    overrides: Sequence[str],
+    source: "Location | None",
+    only: Sequence[str] | None = None,
 ) -> list[Stage]:
+    """The stages of `names`, or `only` of those, though the overrides may be for any of `names`."""
     inits = {name: Bundle.open(source / name) for name in names if source and (source / name).is_dir()}
     stages = []
     for name, settings in choose_settings(names, preset, overrides, {n: b.config for n, b in inits.items()}).items():
+        if only is not None and name not in only:
+            continue
         chosen = {split: list(_select(name, settings, corpora, split)) for split in get_args(Split)}
         songs = [corpus.song(entry) for each in chosen.values() for corpus, entries, _ in each for entry in entries]
         settings = settings.model_copy(update={"model": TASKS[type(settings.model)].complete(settings, songs)})

@@ -26,7 +26,7 @@ def preview_files(preview: Preview) -> Iterator[Path]:
         for axes, (name, values) in zip(
             figure.subplots(len(pictures), squeeze=False)[:, 0], pictures.items(), strict=True
         ):
-            axes.imshow(values.T, origin="lower", aspect="auto", cmap="magma", **scale)
+            axes.imshow(values.T.numpy(), origin="lower", aspect="auto", cmap="magma", **scale)
             axes.set(ylabel=name, xticks=[], yticks=[])
         figure.savefig(Path(scratch, "spectrograms.png" if preview.audio else "picture.png"))
         yield Path(scratch)

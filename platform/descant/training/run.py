@@ -34,7 +34,7 @@ class Record(Config):
     recipe: dict[str, Any]
     """The settings, and the fingerprints of the corpora and of the starting weights."""
     parents: dict[str, str]
-    tracked: TrackedRun
+    tracked: TrackedRun | None = None
 
 
 class Run(Record):
@@ -70,7 +70,7 @@ class Run(Record):
             raise DescantError(f"{self.component} ran out of GPU memory. {MEND}") from None
         weights = trainer.weights()
         if engine.rank == 0:
-            training = summarise(self.recipe) | {"losses": journal.latest, "run": self.tracked.id}
+            training = summarise(self.recipe) | {"losses": journal.latest, "run": self.tracked and self.tracked.id}
             folder = locate(self.out) / self.component
             save_bundle(folder, self.component, task.context.settings.model, weights, self.parents, training)
 

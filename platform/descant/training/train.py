@@ -7,7 +7,7 @@ from typing import Any
 
 from descant.data.manifest import Corpus
 from descant.evaluation.registration import register_bundle
-from descant.models.bundle import Bundle
+from descant.models.bundle import CONFIG, Bundle
 from descant.models.components import COMPONENTS
 from descant.models.model_set import open_bundles
 from descant.runtime.devices import default_device
@@ -70,41 +70,48 @@ def train(
         held.enter_context(exclusive(*(folder / RUNS / f"{stage.name}.lock" for stage in stages)))
         if source:
             borrow(source, folder, [name for name in COMPONENTS if name not in names])
-        for stage in stages if overwrite else ():
-            # Every stage's claim is written first, so that an interrupted run resumes without --overwrite.
-            remove(folder / RUNS / stage.name)
-            write_text(folder / RUNS / stage.name / "claimed", "")
-        facts = {"workers": team and team.workers, "zero": zero}
-        return {stage.name: run_stage(stage, folder, work, facts) for stage in stages}
+        return run_stages(stages, folder, work, overwrite, {"workers": team and team.workers, "zero": zero})
 
 
 def open_corpora(data: Place | Sequence[Place]) -> list[Corpus]:
     return [Corpus.open(place) for place in ([data] if isinstance(data, Place) else data)]
 
 
-def borrow(source: Location, out: Location, names: Sequence[str]) -> None:
+def borrow(source: Location, out: Location, names: Sequence[str], overwrite: bool = False) -> None:
     """Copy in the bundles that `out` lacks, so that it ends as a whole set."""
-    for name in names:
-        if (source / name).is_dir() and not (out / name / "config.json").exists():
-            if isinstance(out, Path) and (out / name).exists():
-                raise DescantError(f"{out / name} exists and is not a bundle. Move it, or choose another --out.")
+    for name in (name for name in names if (source / name).is_dir()):
+        present = (out / name).exists() if isinstance(out, Path) else (out / name / CONFIG).exists()
+        if overwrite or not present:
             Bundle.open(source / name).copy_to(out / name)
 
 
-def run_stage(
-    stage: Stage, out: Location, work: Callable[[Run], None], facts: dict[str, Any], parent: TrackedRun | None = None
-) -> Bundle:
-    """Begin or resume a run, with `facts` among its parameters. A trial has a `parent`, and is not registered."""
-    run = _open_run(stage, out, facts, parent)
-    with run.tracked.running():
-        work(run)
-        if parent is None:
-            register_bundle(out, stage.name, run.tracked)
-    remove(run.folder)
-    return Bundle.open(out / stage.name)
+def run_stages(
+    stages: Sequence[Stage],
+    out: Location,
+    work: Callable[[Run], None],
+    overwrite: bool,
+    facts: dict[str, Any],
+    parent: TrackedRun | None = None,
+    prefix: str = "",
+) -> dict[str, Bundle]:
+    """Begin or resume each run, with `facts` among its parameters. Trials have a `parent`, and are not registered."""
+    for stage in stages if overwrite else ():
+        # Every stage's claim is written first, so that an interrupted run resumes without --overwrite.
+        remove(out / RUNS / stage.name)
+        write_text(out / RUNS / stage.name / "claimed", "")
+    for stage in stages:
+        run, tracked = _open_run(stage, out, facts, parent, prefix)
+        with tracked.running():
+            work(run)
+            if parent is None:
+                register_bundle(out, stage.name, tracked)
+        remove(run.folder)
+    return {stage.name: Bundle.open(out / stage.name) for stage in stages}
 
 
-def _open_run(stage: Stage, out: Location, facts: dict[str, Any], parent: TrackedRun | None) -> Run:
+def _open_run(
+    stage: Stage, out: Location, facts: dict[str, Any], parent: TrackedRun | None, prefix: str
+) -> tuple[Run, TrackedRun]:
     bundles, folder = open_bundles(out, stage.parents), out / RUNS / stage.name
     parents, model = (
         {name: bundles[name].header.fingerprint for name in stage.parents},
@@ -122,9 +129,9 @@ def _open_run(stage: Stage, out: Location, facts: dict[str, Any], parent: Tracke
             )
         earlier = None
     facts = summarise(stage.recipe) | {"model": model, "parents": parents} | facts
-    tracked = TrackedRun.open(stage.name, facts, earlier.tracked if earlier else None, parent)
+    tracked = TrackedRun.open(prefix + stage.name, facts, earlier.tracked if earlier else None, parent)
     record = Record(recipe=stage.recipe, parents=parents, tracked=tracked)
     write_text(folder / RECORD, record.model_dump_json())
     if stage.init and not saved_steps(folder / CHECKPOINTS):
         stage.init.copy_to(folder / INIT)  # where every node can read it
-    return Run(**dict(record), component=stage.name, out=str(out), catalogues=stage.catalogues())
+    return Run(**dict(record), component=stage.name, out=str(out), catalogues=stage.catalogues()), tracked
