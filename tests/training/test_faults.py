@@ -20,7 +20,7 @@ from descant.training import checkpoints, loop
 from descant.training.train import train
 
 # The batch does not divide evenly among any of the teams.
-SETTINGS = ["train.precision=fp32", "train.steps=100", "train.save_every=25", "train.batch=5"]
+SETTINGS = ["train.precision=fp32", "train.steps=60", "train.log_every=10", "train.save_every=20", "train.batch=5"]
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,7 @@ def test_two_workers_whose_driver_is_killed_resume_as_one(cluster, run, unbroken
 
 def test_one_plain_process_resumes_as_two_workers(cluster, run, unbroken, history, tmp_path, monkeypatch):
     real = loop.learning_rate
-    monkeypatch.setattr(loop, "learning_rate", lambda plan, step, n: real(plan, step, n) if step < 80 else 1 / 0)
+    monkeypatch.setattr(loop, "learning_rate", lambda plan, step, n: real(plan, step, n) if step < 45 else 1 / 0)
     with pytest.raises(ZeroDivisionError):
         run(tmp_path)
     assert history(run(tmp_path, workers=2, zero=1), "train/loss") == unbroken

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from descant.audio.files import Samples, fit_length, resample
+from descant.audio.level import STEM_RMS
 from descant.models.codebooks import Codebooks
 from descant.models.codec import Codec
 from descant.models.convolutions import convolution, downsampler, upsampler
@@ -114,12 +115,13 @@ class SoundStream(Codec):
 
     def _quantise(self, audio: Tensor, n_levels: int) -> list[Tensor]:
         """Each of a level's outputs, stacked over the levels."""
-        x = audio[:, None]
+        x = audio[:, None] / STEM_RMS
         for block in self.encoder:
             x = block(x)
         outputs = []
         with torch.autocast(x.device.type, enabled=False):
-            residual = x.mT.float()
+            # A latent of unbounded size would outrun its codebooks.
+            residual = F.rms_norm(x.mT.float(), x.shape[1:2], eps=1.0)
             for level in list(self.levels)[:n_levels]:
                 outputs.append(level(residual))
                 residual = residual - outputs[-1][0]

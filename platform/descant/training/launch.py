@@ -5,6 +5,7 @@ import os
 import tempfile
 import time
 import uuid
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -145,6 +146,7 @@ def _worker(work: Callable[[Engine], None], zero: int, variables: dict[str, str]
     from ray.train.torch import get_device
 
     os.environ.update(variables)
+    warnings.filterwarnings("ignore", "`torch.distributed", FutureWarning)  # about DeepSpeed's own calls
     logging.getLogger("DeepSpeed").addFilter(lambda record: record.levelno >= logging.ERROR)
     if cores:
         torch.set_num_threads(cores)

@@ -127,7 +127,7 @@ class DeepSpeedLearner(Learner):
         super().__init__(player, schedule)
         # DeepSpeed would compile this optional CPU operator, which takes a minute and a C++ compiler.
         deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
-        bucket = min(50_000_000, sum(parameter.numel() for parameter in self.trained))
+        bucket = 2 ** min(25, sum(parameter.numel() for parameter in self.trained).bit_length())
         config = {
             "train_micro_batch_size_per_gpu": 1,
             "gradient_accumulation_steps": passes,
@@ -156,6 +156,9 @@ class DeepSpeedLearner(Learner):
             )
         if last:
             self._record()
+        if last and self.zero in (1, 2) and self.standing.updates == 1:
+            # DeepSpeed links parameters to their moments when only the first group has any.
+            self.engine.optimizer._relink_hp_params_optimizer_state()
 
     def weight(self, parameter: nn.Parameter) -> Tensor:
         from deepspeed.runtime.zero import GatheredParameters

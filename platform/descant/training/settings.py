@@ -42,7 +42,8 @@ class Schedule(Config):
     clip: PositiveFloat = 1.0
     score_every: PositiveInt = 12
     """A token model's local transformer is trained on one frame in this many."""
-    critic_width: PositiveInt = 32
+    critic_width: NonNegativeInt = 32
+    """Of a GAN's discriminators. At 0 there are none, and the mel loss alone gives a quick start."""
 
     seed: NonNegativeInt = 0
     songs: PositiveInt | None = None

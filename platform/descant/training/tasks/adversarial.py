@@ -1,6 +1,7 @@
 """Training SoundStream and the unit vocoder against discriminators, with BigVGAN's losses."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,26 +26,28 @@ class AdversarialTask(WaveformTask):
 
     def __init__(self, model: Any, context: Context) -> None:
         super().__init__(model, context)
-        self.critic = Critic(self.schedule.critic_width)
+        self.critic = Critic(self.schedule.critic_width) if self.schedule.critic_width else None
 
     def games(self) -> dict[str, tuple[nn.Module, Callable[[Batch], Losses]]]:
-        return super().games() | {"critic": (self.critic, self.critic_losses)}
+        return super().games() | ({"critic": (self.critic, partial(self.critic_losses, self.critic))} if self.critic else {})
 
     def judge(self, made: Tensor, real: Tensor) -> Losses:
+        with torch.autocast(made.device.type, enabled=False):
+            losses = {"mel": MEL_WEIGHT * mel_error(made, real, self.model.sample_rate)}
+        if self.critic is None:
+            return losses
         self._made = made.detach()
         with torch.no_grad():
             genuine = self.critic(real)
         forged = self.critic(made)
         pairs = [pair for layers in zip(forged, genuine, strict=True) for pair in zip(*layers, strict=True)]
-        with torch.autocast(made.device.type, enabled=False):
-            return {
-                "mel": MEL_WEIGHT * mel_error(made, real, self.model.sample_rate),
-                "matching": _MATCHING_WEIGHT * _add([(a - b).abs().mean(dtype=torch.float32) for a, b in pairs]),
-                "adversarial": _add([(1 - layers[-1].float()).square().mean() for layers in forged]),
-            }
+        return losses | {
+            "matching": _MATCHING_WEIGHT * _add([(a - b).abs().mean(dtype=torch.float32) for a, b in pairs]),
+            "adversarial": _add([(1 - layers[-1].float()).square().mean() for layers in forged]),
+        }
 
-    def critic_losses(self, batch: Batch) -> Losses:
-        verdicts = (layers[-1].float().chunk(2) for layers in self.critic(torch.cat([batch["audio"], self._made])))
+    def critic_losses(self, critic: Critic, batch: Batch) -> Losses:
+        verdicts = (layers[-1].float().chunk(2) for layers in critic(torch.cat([batch["audio"], self._made])))
         return {"critic": _add([(1 - real).square().mean() + made.square().mean() for real, made in verdicts])}
 
 
