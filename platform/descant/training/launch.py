@@ -27,6 +27,8 @@ from descant.training.run import CHECKPOINTS, Run
 _MOST_FAILURES = 3
 """In a row, with no new checkpoint between them."""
 _LEAST_WAIT_S = 60
+_QUIET = {"RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0"}
+"""The watcher logs an error as it starts, and a preempted node is only another lost one."""
 
 log = logging.getLogger(__name__)
 
@@ -112,7 +114,7 @@ def launch(work: Callable[[Engine], None], team: Team, workers: int, callbacks: 
     sizes = _sizes(live_nodes(), gpu=False)
     cores = max((n for n in range(1, 1 + max(sizes, default=0)) if sum(s // n for s in sizes) >= workers), default=1)
     function = partial(_worker, work, zero, shared_variables(), None if team.gpu else cores)
-    with tempfile.TemporaryDirectory() as scratch, environment({"RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": str(wait_s)}):
+    with tempfile.TemporaryDirectory() as scratch, environment(_QUIET | {"RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": str(wait_s)}):
         trainer = TorchTrainer(
             lambda: function(),
             scaling_config=ScalingConfig(
