@@ -16,16 +16,14 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The tests render a practice corpus, which needs FluidSynth and a SoundFont, and run MLflow on PostgreSQL.
+# The tests render a practice corpus, which needs FluidSynth, a SoundFont and gcin-voice, and run MLflow on PostgreSQL.
 system-packages: .venv/.dev
-	@$(BIN)/python -c "from descant.data.practice.band import find_synthesizer as find; find()" 2>/dev/null || { \
-	  command -v apt-get >/dev/null || { echo "Install FluidSynth and a SoundFont: see docs/corpus.md." >&2; exit 1; }; \
+	@$(BIN)/python -c "from descant.data.practice import band, syllables; band.find_synthesizer(); syllables.find_recordings()" \
+	  2>/dev/null && { command -v initdb || ls /usr/lib/postgresql/*/bin/initdb; } >/dev/null 2>&1 || { \
+	  command -v apt-get >/dev/null || { echo "Install PostgreSQL, and the packages of docs/corpus.md." >&2; exit 1; }; \
 	  sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
-	  $$sudo apt-get update -qq && $$sudo apt-get install -y -qq --no-install-recommends fluidsynth fluid-soundfont-gm; }
-	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || { \
-	  command -v apt-get >/dev/null || { echo "Install PostgreSQL, with initdb on PATH." >&2; exit 1; }; \
-	  sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
-	  $$sudo apt-get update -qq && $$sudo apt-get install -y -qq --no-install-recommends postgresql; }
+	  $$sudo apt-get update -qq && \
+	  $$sudo apt-get install -y -qq --no-install-recommends fluidsynth fluid-soundfont-gm gcin-voice postgresql; }
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

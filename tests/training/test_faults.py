@@ -2,7 +2,7 @@
 
 import os
 import signal
-import subprocess
+import sys
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -79,9 +79,18 @@ def test_one_plain_process_resumes_as_two_workers(cluster, run, unbroken, histor
 
 @pytest.fixture
 def second_node(cluster):
-    command = [PROGRAMS / "ray", "start", "--address", cluster.get_runtime_context().gcs_address, "--num-cpus", 1]
-    with running([*command, "--block"], stdout=subprocess.DEVNULL) as node:
-        wait_for(lambda: len(live_nodes()) == 2)
+    """`ray start --address` refuses to join a cluster that is held to loopback, so the node is started as it would."""
+    code = f"""if True:
+        import signal
+        from ray._private.node import Node
+        from ray._private.parameter import RayParams
+        address = {cluster.get_runtime_context().gcs_address!r}
+        sizes = dict(num_cpus=1, object_store_memory=10**8, min_worker_port=0, max_worker_port=0)
+        node = Node(RayParams(gcs_address=address, dashboard_agent_listen_port=0, **sizes))
+        signal.pause()
+    """
+    with running([sys.executable, "-c", code]) as node:
+        wait_for(lambda: len(live_nodes()) == 2, 40)
         yield node
     wait_for(lambda: sum(node["Alive"] for node in cluster.nodes()) == 1)
 

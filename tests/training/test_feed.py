@@ -61,7 +61,7 @@ def test_corpora_mix_by_weight_and_one_without_the_files_is_left_out(task, corpu
     assert Feed(made).batch("train", 1, range(1000), 16)["singer"].float().mean() == pytest.approx(0.75, abs=0.04)
     with pytest.raises(descant.DescantError, match="2 weights for 3 corpora"):
         task(corpora, "train.mix=[1,3]")
-    with pytest.raises(descant.DescantError, match=r"no train song has what svs needs \(vocal, labels\)"):
+    with pytest.raises(descant.DescantError, match=r"no training song has what svs needs \(vocal, labels"):
         task(corpora[2:])
 
 

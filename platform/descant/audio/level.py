@@ -22,3 +22,8 @@ def stem_gain(samples: Samples, sample_rate: int) -> np.float32:
 
 def at_stem_level(samples: Samples, sample_rate: int) -> Samples:
     return samples * stem_gain(samples, sample_rate)
+
+
+def masked(samples: Samples, noise_rms: float) -> Samples:
+    """Under white noise, which hides the traces of the band that separation leaves in a vocal."""
+    return samples + noise_rms * np.random.default_rng(len(samples)).standard_normal(len(samples), dtype=np.float32)

@@ -1,11 +1,16 @@
 """descant bench"""
 
 import json
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from descant.cli import options
+from descant.cli.corpus import practice_corpus
+from descant.runtime.storage import home
+
+if TYPE_CHECKING:
+    from descant.data.manifest import Corpus
 
 app = typer.Typer(help="Measure speed, beside baselines and this machine's limits.", no_args_is_help=True)
 
@@ -22,12 +27,8 @@ def train(
 ) -> None:
     """Time V2A's training step, by Descant's recipe and by the paper's, plain and on Ray."""
     from descant.bench.training import bench_training
-    from descant.cli.corpus import practice_corpus
-    from descant.data.manifest import Corpus
-    from descant.runtime.storage import home
 
-    corpus = Corpus.open(data) if data else practice_corpus(home() / "bench-corpus", minutes=2)
-    report = bench_training(preset, corpus, settings or (), steps or (3 if preset in ("base", "paper") else 20))
+    report = bench_training(preset, _corpus(data), settings or (), steps or (3 if preset in ("base", "paper") else 20))
     if as_json:
         typer.echo(json.dumps(report))
         return
@@ -42,3 +43,36 @@ def train(
     typer.echo(
         "Default over literal: {default_over_literal:.2f}. Ray over plain: {ray_over_plain:.2f}.".format(**report)
     )
+
+
+@app.command()
+def prepare(
+    minutes: Annotated[float, typer.Option(min=1, help="How much audio to import.")] = 10,
+    data: Annotated[str | None, typer.Option(help="A corpus; a small practice one is rendered if not given.")] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="To compare with one; one for each core if not given.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Time each step of `corpus import`, in hours of audio per hour."""
+    from descant.bench.preparing import bench_preparing
+
+    report = bench_preparing(_corpus(data), minutes, workers)
+    if as_json:
+        typer.echo(json.dumps(report))
+        return
+    for run in report["runs"]:
+        typer.echo(
+            "{workers} workers: {hours_per_hour:.1f} hours an hour, {wall_s:.0f} s, {worker_gb:.1f} GB each".format(
+                **run
+            )
+        )
+    for step, speed in report["runs"][0]["steps_hours_per_hour"].items():
+        typer.echo(f"  {step:<10}{speed:>10.0f} hours an hour on one worker")
+    typer.echo(f"Speed-up: {report['speed_up']:.2f}")
+
+
+def _corpus(data: str | None) -> "Corpus":
+    from descant.data.manifest import Corpus
+
+    return Corpus.open(data) if data else practice_corpus(home() / "bench-corpus", minutes=2)

@@ -24,7 +24,9 @@ Data = Annotated[
     list[str], typer.Option(envvar="DESCANT_DATA", help="A corpus's folder or s3:// URL. Repeat it to mix.")
 ]
 Settings = Annotated[list[str] | None, typer.Argument(help="Overrides, such as train.steps=500 or svs.train.batch=8.")]
-Preset = Annotated[str, typer.Option(envvar="DESCANT_PRESET", help="tiny, starter, base, paper or paper-tiny.")]
+Preset = Annotated[
+    str, typer.Option(envvar="DESCANT_PRESET", help="tiny, starter, finetune, base, paper or paper-tiny.")
+]
 Workers = Annotated[int | None, typer.Option(min=1, help="Train on Ray with DeepSpeed, on this many workers.")]
 Zero = Annotated[int | None, typer.Option(min=0, max=3, help="The ZeRO stage; 1 for several workers if not given.")]
 Gpu = Annotated[bool | None, typer.Option("--gpu/--cpu", help="If not given, GPUs are used where there are any.")]

@@ -11,7 +11,8 @@ def train(
     component: Annotated[
         str,
         typer.Argument(
-            help="all, vocal-codec, accompaniment-codec, vocal-vocoder, accompaniment-vocoder, tritower, svs or v2a."
+            help="all, vocal-codec, accompaniment-codec, vocal-vocoder, accompaniment-vocoder, tritower, svs, v2a "
+            "or aligner."
         ),
     ],
     data: options.Data,
@@ -20,7 +21,13 @@ def train(
         typer.Option(envvar="DESCANT_OUT", help="The model set's folder or s3:// URL. An unfinished run is resumed."),
     ],
     settings: options.Settings = None,
-    preset: options.Preset = "starter",
+    preset: Annotated[
+        str | None,
+        typer.Option(
+            envvar="DESCANT_PRESET",
+            help="tiny, starter, base, paper, paper-tiny or, the default with --init, finetune.",
+        ),
+    ] = None,
     workers: options.Workers = None,
     zero: options.Zero = None,
     gpu: options.Gpu = None,
@@ -31,6 +38,7 @@ def train(
     """Train one component, or all of them in order, into a model set."""
     from descant.training.train import train as run
 
+    preset = preset or ("finetune" if init else "starter")
     team: dict[str, Any] = {"workers": workers, "zero": zero, "gpu": gpu, "wait_s": wait}
     for name, bundle in run(
         component, preset, data, out, settings or (), **team, init=init, overwrite=overwrite

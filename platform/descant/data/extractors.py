@@ -1,14 +1,20 @@
 """The arrays that training reads from a song."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load, save
+from torch import Tensor
 
 from descant.audio.contour import track_contour
+from descant.audio.level import masked
 from descant.data.manifest import Song, Stem
 from descant.data.shards import Extractor
 from descant.models.codec import Codec, FeatureCodec
 from descant.models.tritower import log_mel
+from descant.runtime.storage import Location
 from descant.runtime.timing import count_frames
 from descant.score.frames import Frames, beat_frames, chord_frames, plan_frames
 
@@ -20,11 +26,27 @@ def features(stem: Stem, codec: FeatureCodec) -> Extractor:
     return Extractor(f"{stem} features", stem, str(codec.sample_rate), extract)
 
 
-def codes(stem: Stem, codec: Codec, codec_fingerprint: str) -> Extractor:
+def codes(stem: Stem, codec: Codec, codec_fingerprint: str, noise_rms: float = 0) -> Extractor:
     def extract(song: Song) -> Frames:
-        return {f"{stem}_codes": codec.encode(*song.audio(stem)).T.cpu().numpy().astype(np.int16)}
+        if not noise_rms and (stored := _codes_path(song.path(stem), codec_fingerprint)).exists():
+            return {f"{stem}_codes": load(stored.read_bytes())["codes"]}
+        samples, rate = song.audio(stem)
+        return {f"{stem}_codes": _compact(codec.encode(masked(samples, noise_rms), rate))}
 
-    return Extractor(f"{stem} tokens", stem, codec_fingerprint, extract)
+    return Extractor(f"{stem} tokens", stem, codec_fingerprint + f" {noise_rms}" * bool(noise_rms), extract)
+
+
+def store_codes(audio: Path, codec_fingerprint: str, codes: Tensor) -> None:
+    """Keep an audio file's codes, [K, T], beside it, where `codes` looks first."""
+    _codes_path(audio, codec_fingerprint).write_bytes(save({"codes": _compact(codes)}))
+
+
+def _codes_path(audio: Location, codec_fingerprint: str) -> Location:
+    return audio.with_name(f"{audio.stem}-{codec_fingerprint}.safetensors")
+
+
+def _compact(codes: Tensor) -> NDArray[np.int16]:
+    return np.ascontiguousarray(codes.T.cpu().numpy(), dtype=np.int16)
 
 
 def spectrogram(stem: Stem) -> Extractor:

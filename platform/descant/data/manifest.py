@@ -29,6 +29,8 @@ class Labels(Config):
 
     score: Score
     phonemes: tuple[Segment, ...]
+    words: tuple[Segment, ...] = ()
+    """Where lyrics were aligned, each word in a segment's `phoneme`."""
 
 
 class Entry(Config):
@@ -46,6 +48,10 @@ class Entry(Config):
     accompaniment: str | None = None
     labels: str | None = None
     """A component trains on the songs that have the files it needs."""
+    sung: bool = True
+    """Whether the labels time the vocal's notes and phonemes."""
+    origin: tuple[str, float] | None = None
+    """The recording that a clip was cut from, and where in it the clip starts."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +93,7 @@ class Corpus:
         if not path.is_file():
             raise DescantError(
                 f"{root} is not a finished corpus: it has no {MANIFEST}. "
-                "Make one, or finish this one, with `descant corpus practice`."
+                "Make one, or finish this one, with `descant corpus import` or `practice`."
             )
         entries = []
         for number, line in enumerate(path.read_bytes().splitlines(), 1):
@@ -108,7 +114,8 @@ class Corpus:
     def duration_s(self) -> float:
         return sum(entry.duration_s for entry in self.entries)
 
-    def having(self, sources: Sequence[Source], split: Split) -> list[Entry]:
+    def having(self, sources: Sequence[str], split: Split) -> list[Entry]:
+        """The songs whose entries have those fields set."""
         return [e for e in self.entries if e.split == split and all(getattr(e, source) for source in sources)]
 
     def song(self, entry: Entry) -> Song:

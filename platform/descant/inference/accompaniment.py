@@ -6,7 +6,12 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor
 
+from descant.audio.contour import track_contour
+from descant.audio.files import Samples
+from descant.audio.level import masked
 from descant.inference.decoding import decode
+from descant.models.codec import Codec
+from descant.models.melodist import MelodistV2a
 from descant.models.token_model import Inputs, TokenModel
 from descant.models.tritower import MAX_WORDS, Towers, split_words
 from descant.runtime.errors import DescantError
@@ -37,10 +42,17 @@ def read_prompt(tower: Towers, prompt: str) -> Inputs:
     return {"text": text, "text_present": present}
 
 
+def hear(v2a: TokenModel, codec: Codec | None, vocal: Samples, rate: int) -> Frames:
+    """What V2A reads of a vocal: its contour or, under a little noise, its codes."""
+    if not isinstance(v2a, MelodistV2a) or codec is None:
+        return vars(track_contour(vocal, rate))
+    return {"vocal_codes": codec.encode(masked(vocal, v2a.config.vocal_noise), rate).T.cpu().numpy()}
+
+
 def accompany_codes(
     v2a: TokenModel, vocal: Frames, beats: Sequence[Beat], chords: Sequence[Chord], prompt: Inputs, seed: int
 ) -> Iterator[Tensor]:
-    """The accompaniment's codes, [K, T], in chunks. `vocal` is the contour or the codes, whichever V2A reads."""
+    """The accompaniment's codes, [K, T], in chunks. `vocal` is from `hear`."""
     n_frames = len(next(iter(vocal.values())))
     frames = vocal | beat_frames(beats, n_frames) | chord_frames(chords, n_frames)
     inputs = {name: torch.from_numpy(values)[None] for name, values in frames.items()}

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 from torch import Tensor
 
-from descant.audio.contour import track_contour
 from descant.audio.files import read_audio
 from descant.audio.level import at_stem_level
-from descant.inference.accompaniment import accompany_codes, read_prompt
+from descant.inference.accompaniment import accompany_codes, hear, read_prompt
 from descant.inference.vocal import fit_to_singer, sing_codes, singer_index
-from descant.models.components import COMPONENTS
+from descant.models.components import TRAINABLE
 from descant.models.model_set import load_models, open_bundles
+from descant.models.tritower import log_mel
 from descant.runtime.timing import count_frames
 from descant.score.reading import read_score
 
@@ -33,7 +33,7 @@ class Request(BaseModel):
 class LoneBundle:
     def __init__(self, folder: Path) -> None:
         """`folder` holds the bundle and its parents, and no others."""
-        bundles = open_bundles(folder, [name for name in COMPONENTS if (folder / name).is_dir()])
+        bundles = open_bundles(folder, [name for name in TRAINABLE if (folder / name).is_dir()])
         self.name = list(bundles)[-1]
         self.models: dict[str, Any] = load_models(bundles)
 
@@ -57,9 +57,8 @@ class LoneBundle:
         if self.name.endswith("-codec"):
             return model.encode(samples, rate)
         samples = at_stem_level(samples, rate)
-        if model.reads_codes:
-            vocal = {"vocal_codes": self.models["vocal-codec"].encode(samples, rate).T.numpy()}
-        else:
-            vocal = vars(track_contour(samples, rate))
+        if self.name == "aligner":
+            return model(log_mel(samples, rate)[None])[0]
+        vocal = hear(model, self.models.get("vocal-codec"), samples, rate)
         prompt = read_prompt(self.models["tritower"], request.prompt)
         return torch.cat(list(accompany_codes(model, vocal, (), (), prompt, request.seed)), dim=-1)

@@ -1,10 +1,8 @@
 """The stages joined: from a score, or from a recorded vocal, to a song."""
 
 from collections.abc import Iterable
-from itertools import tee
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from descant.audio.contour import Contour, track_contour, tuning_offset
@@ -12,7 +10,7 @@ from descant.audio.files import Samples, fit_length, resample
 from descant.audio.level import stem_gain
 from descant.audio.mixing import balance, mute
 from descant.audio.onsets import note_onsets
-from descant.inference.accompaniment import accompany_codes, read_prompt
+from descant.inference.accompaniment import accompany_codes, hear, read_prompt
 from descant.inference.song import Song
 from descant.inference.vocal import fit_to_singer, sing_codes, singer_index
 from descant.models.model_set import ModelSet
@@ -20,7 +18,7 @@ from descant.models.vocoder import Vocoder
 from descant.runtime.errors import DescantError
 from descant.runtime.progress import meter
 from descant.runtime.timing import FRAME_RATE, count_frames
-from descant.score.frames import Frames, tune_frames
+from descant.score.frames import tune_frames
 from descant.score.harmony import fill_chords, tacet_spans
 from descant.score.lrc import to_lrc
 from descant.score.model import Score
@@ -36,9 +34,9 @@ def sing_score(models: ModelSet, score: Score, prompt: str, seed: int, singer: s
     voice, style = singer_index(models.svs, singer), read_prompt(models.tritower, prompt)
     score = fit_to_singer(models.svs, score, voice)
     n_frames, rate = count_frames(score.duration_s + RING_OUT_S), models.vocal_vocoder.sample_rate
-    sung, kept = tee(sing_codes(models.svs, models.vocal_codec, score, voice, seed, n_frames))
+    sung = sing_codes(models.svs, models.vocal_codec, score, voice, seed, n_frames)
     vocal = vocode(models.vocal_vocoder, sung, n_frames, "Singing", progress)
-    heard = _as_frames(torch.cat(list(kept), dim=-1)) if models.v2a.reads_codes else vars(track_contour(vocal, rate))
+    heard = hear(models.v2a, models.vocal_codec, vocal, rate)
     chords = fill_chords(score.chords, tune_frames(score.notes, n_frames), score.beats)
     codes = accompany_codes(models.v2a, heard, score.beats, chords, style, seed)
     backing = vocode(models.accompaniment_vocoder, codes, n_frames, "Accompanying", progress)
@@ -68,16 +66,12 @@ def accompany_recording(models: ModelSet, vocal: Samples, rate: int, prompt: str
     beats = find_beats(note_onsets(contour))
     frames = vars(contour)
     if models.v2a.reads_codes:
-        frames = _as_frames(models.vocal_codec.encode(loudest * gain, out_rate)[:, at])
+        frames = {key: x[at] for key, x in hear(models.v2a, models.vocal_codec, loudest * gain, out_rate).items()}
     codes = accompany_codes(models.v2a, frames, beats, fill_chords((), contour.midi, beats), style, seed)
     backing = vocode(vocoder, codes, len(at), "Accompanying", progress)
     backing = fit_length(resample(backing, vocoder.sample_rate * speed, out_rate), len(vocal))
     backing = backing if vocal.ndim == 1 else np.stack([backing] * vocal.shape[1], axis=1)
     return Song(*balance(vocal, backing, out_rate), out_rate, bits=24)
-
-
-def _as_frames(codes: Tensor) -> Frames:
-    return {"vocal_codes": codes.T.cpu().numpy()}
 
 
 class NoSingingError(DescantError):

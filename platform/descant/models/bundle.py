@@ -9,7 +9,7 @@ import safetensors.torch
 from pydantic import ValidationError
 from torch import Tensor, nn
 
-from descant.models.components import COMPONENTS, architecture, build
+from descant.models.components import TRAINABLE, architecture, build
 from descant.runtime.config import Config, describe
 from descant.runtime.errors import DescantError
 from descant.runtime.storage import Location, copy_file, fingerprint, staged
@@ -44,7 +44,7 @@ class Bundle:
             if isinstance(stored, dict) and stored.get("format", FORMAT) != FORMAT:
                 raise DescantError(f"{path} has format {stored['format']}; this Descant reads {FORMAT}. Upgrade it.")
             header = Header.model_validate(stored)
-            if header.component not in COMPONENTS:
+            if header.component not in TRAINABLE:
                 raise DescantError(f"{path} is for an unknown component, '{header.component}'. Upgrade Descant.")
             return cls(folder, header, architecture(header.component, header.model).config.model_validate(header.model))
         except (OSError, ValueError) as error:

@@ -7,8 +7,9 @@ from typing import Any
 from torch import nn
 
 from descant.models.accompaniment_vocoder import AccompanimentVocoder
+from descant.models.aligner import Aligner, AlignerConfig
 from descant.models.codec import AccompanimentCodec, CodecConfig, VocalCodec
-from descant.models.melodist import MelodistConfig, MelodistSvs, MelodistSvsConfig, MelodistV2a
+from descant.models.melodist import MelodistSvs, MelodistSvsConfig, MelodistV2a, MelodistV2aConfig
 from descant.models.pretrained_towers import PretrainedTowers, PretrainedTowersConfig
 from descant.models.soundstream import SoundStream, SoundStreamConfig
 from descant.models.svs import Svs, SvsConfig
@@ -50,14 +51,16 @@ COMPONENTS = {
     ),
     "v2a": (
         Architecture(EncoderModelConfig, V2a, ("accompaniment-codec", "tritower")),
-        Architecture(MelodistConfig, MelodistV2a, ("accompaniment-codec", "tritower", "vocal-codec")),
+        Architecture(MelodistV2aConfig, MelodistV2a, ("accompaniment-codec", "tritower", "vocal-codec")),
     ),
 }
+TRAINABLE = COMPONENTS | {"aligner": (Architecture(AlignerConfig, Aligner),)}
+"""With the models that are bundles of their own, and no part of a set."""
 
 
 def architecture(name: str, config: Config | Mapping[str, Any]) -> Architecture:
     """The one of the config's `kind`. A config that gives none is of the component's first kind."""
-    kinds = {each.config.model_fields["kind"].default: each for each in COMPONENTS[name]}
+    kinds = {each.config.model_fields["kind"].default: each for each in TRAINABLE[name]}
     kind = str(dict(config).get("kind", next(iter(kinds))))
     if kind not in kinds:
         raise DescantError(f"This Descant has no {name} of the kind '{kind}'. Upgrade it.")

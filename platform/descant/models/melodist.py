@@ -3,7 +3,7 @@
 from typing import Literal
 
 import torch
-from pydantic import PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -26,6 +26,11 @@ class MelodistConfig(TokenModelConfig):
 
 class MelodistSvsConfig(MelodistConfig, SingerTables):
     pass
+
+
+class MelodistV2aConfig(MelodistConfig):
+    vocal_noise: NonNegativeFloat = 0.01
+    """Added to the vocal before it is encoded, so that V2A can't live on what separation left of the band."""
 
 
 class MelodistModel(TokenModel):
@@ -65,7 +70,7 @@ class MelodistV2a(MelodistModel):
 
     n_heading, reads_codes = 1 + MAX_WORDS, True
 
-    def __init__(self, config: MelodistConfig, codec: Codec, tritower: Towers, vocal_codec: Codec) -> None:
+    def __init__(self, config: MelodistV2aConfig, codec: Codec, tritower: Towers, vocal_codec: Codec) -> None:
         vocal = TokenTable(vocal_codec.codebooks().sizes, config.token_width)
         super().__init__(config, codec, vocal.width)
         self.config, self.vocal = config, vocal

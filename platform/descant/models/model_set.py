@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from descant.models.bundle import Bundle
 from descant.models.codec import Codec
-from descant.models.components import COMPONENTS, architecture
+from descant.models.components import COMPONENTS, TRAINABLE, architecture
 from descant.models.melodist import MelodistSvs
 from descant.models.svs import Svs
 from descant.models.token_model import TokenModel
@@ -51,7 +51,7 @@ class ModelSet:
 
 def set_fingerprint(bundles: dict[str, Bundle]) -> str:
     """Of the weights and of the settings, since sampling changes the sound too."""
-    headers = [bundles[name].header for name in COMPONENTS if name in bundles]
+    headers = [bundles[name].header for name in TRAINABLE if name in bundles]
     return fingerprint(*(json.dumps([header.fingerprint, header.model], sort_keys=True) for header in headers))
 
 

@@ -76,6 +76,11 @@ def connected() -> Iterator[ModuleType]:
             ray.shutdown()
 
 
+def store_variables() -> dict[str, str]:
+    """What other processes need to reach our stores. Send it inside a function: Ray's dashboard shows configs."""
+    return {name: value for name, value in os.environ.items() if name.startswith(("AWS_", "MLFLOW_"))}
+
+
 def live_nodes() -> list[dict[str, Any]]:
     """The nodes that answer. Ray itself takes a while to give up on a lost one."""
     import ray

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from descant.models.components import COMPONENTS
+from descant.models.components import TRAINABLE
 from descant.runtime.errors import DescantError
 from descant.runtime.storage import Location, locate
 from descant.tracking import registry
@@ -16,6 +16,6 @@ def resolve(ref: "str | Location") -> Location:
     if str(ref).startswith("models:/"):
         return registry.fetch(registry.look_up(str(ref)))
     folder = locate(ref)
-    if not any((folder / name).is_dir() for name in COMPONENTS):
+    if not any((folder / name).is_dir() for name in TRAINABLE):
         raise DescantError(f"{ref} is not a model set. Give 'starter', or the --out folder of `descant train`.")
     return folder

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from descant.models.bundle import Bundle
-from descant.models.components import COMPONENTS
+from descant.models.components import TRAINABLE
 from descant.models.model_set import open_bundles, set_fingerprint
 from descant.runtime.errors import DescantError
 from descant.runtime.storage import home, staged
@@ -74,7 +74,9 @@ def register(bundles: dict[str, Bundle], name: str, entry_point: Path, run_id: s
         if not client.search_registered_models(f"name = '{name}'"):
             client.create_registered_model(name)
         tags = {"fingerprint": fingerprint}
-        return _version(client.create_model_version(name, logged.model_uri, run.info.run_id, tags))
+        return _version(
+            client.create_model_version(name, logged.model_uri, run.info.run_id, tags, model_id=logged.model_id)
+        )
 
 
 def fetch(version: Version) -> Path:
@@ -83,7 +85,7 @@ def fetch(version: Version) -> Path:
     if not folder.is_dir():
         with store(), _fluent() as mlflow, tempfile.TemporaryDirectory() as scratch:
             stored = Path(mlflow.artifacts.download_artifacts(version.ref, dst_path=scratch), "artifacts", _SET)
-            bundles = open_bundles(stored, [name for name in COMPONENTS if (stored / name).is_dir()])
+            bundles = open_bundles(stored, [name for name in TRAINABLE if (stored / name).is_dir()])
             if set_fingerprint(bundles) != version.fingerprint or not all(b.weights() for b in bundles.values()):
                 raise DescantError(f"The files of {version.ref} changed after it was registered. Restore them.")
             with staged(folder) as draft:

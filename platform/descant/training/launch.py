@@ -14,7 +14,7 @@ from typing import Any
 
 import torch
 
-from descant.runtime.cluster import connected, environment, live_nodes, require_shared
+from descant.runtime.cluster import connected, environment, live_nodes, require_shared, store_variables
 from descant.runtime.devices import built_for, check_build
 from descant.runtime.errors import DescantError, require_extra
 from descant.runtime.storage import Location
@@ -68,9 +68,8 @@ def check_storage(nodes: list[dict[str, Any]], folders: Sequence[Location]) -> N
 
 
 def shared_variables() -> dict[str, str]:
-    """What other processes need to reach our stores. Send it inside a function: Ray's dashboard shows configs."""
-    variables = {name: value for name, value in os.environ.items() if name.startswith(("AWS_", "MLFLOW_"))}
-    return variables | {"MLFLOW_TRACKING_URI": tracking_uri(), "DESCANT_COMMIT": commit()}
+    """For a process that trains or logs."""
+    return store_variables() | {"MLFLOW_TRACKING_URI": tracking_uri(), "DESCANT_COMMIT": commit()}
 
 
 def count_room(team: Team) -> int:
@@ -114,7 +113,10 @@ def launch(work: Callable[[Engine], None], team: Team, workers: int, callbacks: 
     sizes = _sizes(live_nodes(), gpu=False)
     cores = max((n for n in range(1, 1 + max(sizes, default=0)) if sum(s // n for s in sizes) >= workers), default=1)
     function = partial(_worker, work, zero, shared_variables(), None if team.gpu else cores)
-    with tempfile.TemporaryDirectory() as scratch, environment(_QUIET | {"RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": str(wait_s)}):
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        environment(_QUIET | {"RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": str(wait_s)}),
+    ):
         trainer = TorchTrainer(
             lambda: function(),
             scaling_config=ScalingConfig(
@@ -149,6 +151,7 @@ def _worker(work: Callable[[Engine], None], zero: int, variables: dict[str, str]
 
     os.environ.update(variables)
     warnings.filterwarnings("ignore", "`torch.distributed", FutureWarning)  # about DeepSpeed's own calls
+    logging.getLogger().setLevel(logging.WARNING)
     logging.getLogger("DeepSpeed").addFilter(lambda record: record.levelno >= logging.ERROR)
     if cores:
         torch.set_num_threads(cores)

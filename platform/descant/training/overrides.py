@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from descant.models.components import COMPONENTS
+from descant.models.components import TRAINABLE
 from descant.runtime.config import Config, flatten
 from descant.runtime.errors import DescantError
 from descant.training.presets import preset_settings
@@ -30,7 +30,7 @@ def apply_overrides(stages: dict[str, Settings[Any]], overrides: Sequence[str]) 
     assigned: dict[str, list[str]] = {name: [] for name in stages}
     for override in overrides:
         name, _, rest = override.partition(".")
-        if name in COMPONENTS and name not in stages:
+        if name in TRAINABLE and name not in stages:
             raise DescantError(f"'{override}' is for {name}, which this command does not train. Leave it out.")
         if name in stages:
             assigned[name].append(rest)

@@ -1,5 +1,6 @@
 """Planning a command's stages: each one's settings and songs, and which are still to run."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,8 @@ from descant.training.tasks.registry import TASKS
 
 Selection = tuple[Corpus, list[Entry], float]
 """Songs of a corpus, and their weight."""
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,15 @@ def plan(
     for name, settings in choose_settings(names, preset, overrides, {n: b.config for n, b in inits.items()}).items():
         if only is not None and name not in only:
             continue
-        chosen = {split: list(_select(name, settings, corpora, split)) for split in get_args(Split)}
+        chosen: dict[Split, list[Selection]] = {s: list(_select(name, settings, corpora, s)) for s in get_args(Split)}
+        if not chosen["train"]:
+            needs, places = TASKS[type(settings.model)].sources(name), ", ".join(str(c.root) for c in corpora)
+            raise DescantError(
+                f"{places}: no training song has what {name} needs ({', '.join(needs)}). Add such songs."
+            )
+        if not chosen["validation"]:
+            log.warning("No validation song suits %s, so its validation figures are of songs that it trains on.", name)
+            chosen["validation"] = chosen["train"]
         songs = [corpus.song(entry) for each in chosen.values() for corpus, entries, _ in each for entry in entries]
         settings = settings.model_copy(update={"model": TASKS[type(settings.model)].complete(settings, songs)})
         recipe = {
@@ -95,15 +106,10 @@ def _select(name: str, settings: Settings[Any], corpora: Sequence[Corpus], split
     weights = (schedule.validation_mix if split == "validation" else ()) or schedule.mix
     if weights and len(weights) != len(corpora):
         raise DescantError(f"The mix has {len(weights)} weights for {len(corpora)} corpora. Give one for each --data.")
-    found = False
     for index, corpus in enumerate(corpora):
         entries = corpus.having(sources, split)[: schedule.songs]
         if entries and (weight := weights[index] if weights else sum(entry.duration_s for entry in entries)):
-            found = True
             yield corpus, entries, weight
-    if not found:
-        places = ", ".join(str(corpus.root) for corpus in corpora)
-        raise DescantError(f"{places}: no {split} song has what {name} needs ({', '.join(sources)}). Add such songs.")
 
 
 def _essence(summary: dict[str, Any]) -> list[Any]:

@@ -75,6 +75,7 @@ PRESETS: dict[str, dict[str, Tree]] = {
         "tritower": _tiny({"text": _TINY_TRANSFORMER, "audio": _TINY_TRANSFORMER, "word_width": 16}),
         "svs": _tiny(_TINY_TOKENS),
         "v2a": _tiny(_TINY_TOKENS),
+        "aligner": _tiny({"network": _TINY_TAPS}),
     },
     "starter": {
         "vocal-codec": _stage({"spans": ("envelope",) * 4, "size": 512}, 600, 128, 16, 3e-3, songs=128, weight_decay=0),
@@ -109,6 +110,7 @@ PRESETS: dict[str, dict[str, Tree]] = {
             *(2000, 12, 192, 2e-3),
             decay=0.7,
         ),
+        "aligner": _stage({"network": {"width": 160, "dilations": (1, 2, 4, 8, 1)}}, 3000, 24, 100, 3e-3),
     },
     "base": {
         **_both_stems(
@@ -155,11 +157,19 @@ PRESETS: dict[str, dict[str, Tree]] = {
     },
 }
 
+_FINE_TUNING = {"vocal-vocoder": 1500, "accompaniment-vocoder": 800, "svs": 1500, "v2a": 800}
+"""Steps, at half the starter's learning rates."""
+PRESETS["finetune"] = PRESETS["starter"] | {
+    name: stage | {"train": stage["train"] | {"steps": steps, "learning_rate": stage["train"]["learning_rate"] / 2}}
+    for name, steps in _FINE_TUNING.items()
+    for stage in [PRESETS["starter"][name]]
+}
+
 
 def preset_settings(preset: str, component: str) -> Settings[Any]:
     if preset not in PRESETS:
         raise DescantError(f"There is no preset '{preset}'. Choose from: {', '.join(PRESETS)}.")
-    return read_settings(component, PRESETS[preset][component])
+    return read_settings(component, (PRESETS["starter"] | PRESETS[preset])[component])
 
 
 def describe_preset(preset: str) -> dict[str, Tree]:

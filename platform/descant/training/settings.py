@@ -52,6 +52,8 @@ class Schedule(Config):
     """Each corpus's share of the rows. Without it, the shares follow their hours."""
     validation_mix: tuple[NonNegativeFloat, ...] = ()
     """The same for validation, which otherwise follows `mix`."""
+    rehearsal: Beta = 0.4
+    """With --init and new singers, the share of the rows that are the starting set's own performances."""
     log_every: PositiveInt = 50
     save_every: PositiveInt = 500
     keep_checkpoints: PositiveInt = 2

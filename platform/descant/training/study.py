@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PositiveFloat, ValidationError, model_validator
 
-from descant.models.components import COMPONENTS
+from descant.models.components import TRAINABLE
 from descant.runtime.config import Config, describe
 from descant.runtime.errors import DescantError
 
@@ -43,7 +43,7 @@ class Study(Config):
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
-        if unknown := set(self.components) - COMPONENTS.keys():
+        if unknown := set(self.components) - TRAINABLE.keys():
             raise ValueError(f"there is no component {', '.join(sorted(unknown))}")
         if bool(self.variants) == bool(self.search) or (self.search and len(self.components) > 1):
             raise ValueError("give either [variants], or a [search] over one component")

@@ -8,7 +8,7 @@ from typing import Any
 from descant.data.manifest import Corpus
 from descant.evaluation.registration import register_bundle
 from descant.models.bundle import CONFIG, Bundle
-from descant.models.components import COMPONENTS
+from descant.models.components import COMPONENTS, TRAINABLE
 from descant.models.model_set import open_bundles
 from descant.runtime.devices import default_device
 from descant.runtime.errors import DescantError, require_extra
@@ -18,6 +18,7 @@ from descant.tracking.refs import resolve
 from descant.tracking.runs import TrackedRun
 from descant.training.checkpoints import saved_steps
 from descant.training.engines import Engine
+from descant.training.finetuning import REHEARSALS, tunable, with_rehearsal
 from descant.training.launch import Team, cluster_for, run_on_ray
 from descant.training.planning import Stage, plan, remaining, same_recipe
 from descant.training.run import CHECKPOINTS, INIT, RECORD, RUNS, Record, Run, summarise
@@ -42,13 +43,14 @@ def train(
 ) -> dict[str, Bundle]:
     """Train one component, or "all", from one corpus or several into the model set `out`, and return the new bundles.
 
+    With `init`, "all" fine-tunes: it trains only what the data can adapt, and never the codecs.
     With `workers` or `zero` the loop runs on Ray Train under DeepSpeed; otherwise in this process.
     """
-    if component != "all" and component not in COMPONENTS:
-        raise DescantError(f"There is no component '{component}'. Choose from: all, {', '.join(COMPONENTS)}.")
+    if component != "all" and component not in TRAINABLE:
+        raise DescantError(f"There is no component '{component}'. Choose from: all, {', '.join(TRAINABLE)}.")
     require_extra("platform", "mlflow")
-    names, folder = list(COMPONENTS) if component == "all" else [component], locate(out)
-    source, corpora = resolve(init) if init else None, open_corpora(data)
+    folder, source, corpora = locate(out), resolve(init) if init else None, open_corpora(data)
+    names = [component] if component != "all" else tunable(corpora, source) if source else list(COMPONENTS)
     stages = plan(names, preset, corpora, overrides, source)
     if source is None and component != "all":
         open_bundles(folder, stages[0].parents)
@@ -68,9 +70,13 @@ def train(
                 run.work(Engine(default_device(gpu)), progress)
 
         held.enter_context(exclusive(*(folder / RUNS / f"{stage.name}.lock" for stage in stages)))
-        if source:
-            borrow(source, folder, [name for name in COMPONENTS if name not in names])
-        return run_stages(stages, folder, work, overwrite, {"workers": team and team.workers, "zero": zero})
+        if source and component != "aligner":
+            borrow(source, folder, [name for name in COMPONENTS if name not in names], overwrite and component == "all")
+            stages = with_rehearsal(stages, corpora, source, folder, progress)
+        bundles = run_stages(stages, folder, work, overwrite, {"workers": team and team.workers, "zero": zero})
+        if not any((folder / RUNS / name).exists() for name in COMPONENTS):
+            remove(folder / REHEARSALS)
+        return bundles
 
 
 def open_corpora(data: Place | Sequence[Place]) -> list[Corpus]:

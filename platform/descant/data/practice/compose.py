@@ -7,6 +7,7 @@ from random import Random
 import numpy as np
 
 from descant.data.practice.lyrics import Line
+from descant.score.language.labelling import label_words
 from descant.score.model import HIGHEST_NOTE, LOWEST_NOTE, Beat, Chord, Note, Score
 
 _MAJOR, _MINOR = (0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10)
@@ -60,6 +61,7 @@ def compose(rng: Random, lines: list[Line], bpm: float) -> Score:
     for slot, midi in zip(slots, _tune(rng, slots, chords, scale), strict=True):
         start_s, end_s = np.interp([slot.start, slot.start + slot.length], range(n_beats + 1), edges_s).tolist()
         notes.append(Note(start_s, end_s - start_s, midi, slot.lyric, slot.continues))
+    notes = notes if lines[0][0][0].isascii() else label_words(notes, "zh")
     return Score(tuple(notes), tuple(beats), tuple(dict.fromkeys(chords)), float(edges_s[-1]))
 
 

@@ -1,9 +1,12 @@
-"""Lines of random words. They cover English sounds evenly, and no real lyric is among them."""
+"""Lines of random words. They cover a language's sounds evenly, and no real lyric is among them."""
 
+from collections import Counter
+from collections.abc import Collection
 from functools import cache
 from random import Random
 
 from descant.score.language.lexicon import entries
+from descant.score.language.mandarin import readings
 from descant.score.language.pronounce import pronounce
 
 Line = list[tuple[str, int]]
@@ -18,7 +21,10 @@ good world eyes light joy boy voice young old each much which such just few new 
 """.split()
 
 
-def draw_line(rng: Random, n_syllables: int) -> Line:
+def draw_line(rng: Random, n_syllables: int, characters: Collection[str] = ()) -> Line:
+    """English words, unless Chinese `characters` are given."""
+    if characters:
+        return [(character, 1) for character in rng.choices(list(characters), k=n_syllables)]
     line: Line = []
     while n_syllables:
         word = rng.choice(_SMALL_WORDS if rng.random() < 0.42 else _words_by_length()[rng.choice((0, 0, 0, 1, 1, 2))])
@@ -26,6 +32,15 @@ def draw_line(rng: Random, n_syllables: int) -> Line:
             line.append((word, count))
             n_syllables -= count
     return line
+
+
+@cache
+def common_characters() -> dict[str, str]:
+    """GB 2312's first level, with their pinyin. Those with two readings, or a syllable that few use, are left out."""
+    characters = [bytes([row, cell]).decode("gb2312") for row in range(0xB0, 0xD7) for cell in range(0xA1, 0xFF)]
+    single = {character: found.pop() for character in characters if len(found := readings(character)) == 1}
+    counts = Counter(single.values())
+    return {character: pinyin for character, pinyin in single.items() if counts[pinyin] > 1}
 
 
 @cache

@@ -16,12 +16,11 @@ from descant.audio.files import Samples
 from descant.runtime.errors import DescantError
 from descant.score.language.phonemes import IPA, is_vowel, unstressed
 
-SINGER = "ljspeech"
 SPEECH_RATE = 22050
 SPEECH_HOP = 256
 
-_REPOSITORY, _VOICE = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-# The voice learnt from eSpeak's British transcriptions; these are its symbols where they differ from ours.
+_REPOSITORY = "rhasspy/piper-voices"
+# LJSpeech's voice learnt from eSpeak's British transcriptions; these are its symbols where they differ from ours.
 _SYMBOLS = IPA | {
     "AA": "ɒ",
     "AE": "a",
@@ -43,20 +42,20 @@ class Speech:
     """[phonemes, 2]: where each phoneme starts and ends, in hops."""
 
 
-def fetch_voice() -> tuple[Path, Path]:
+def fetch_voice(voice: str) -> tuple[Path, Path]:
     """The voice's network and config, from the local cache or else from Hugging Face."""
     try:
-        return Path(hf_hub_download(_REPOSITORY, _VOICE)), Path(hf_hub_download(_REPOSITORY, f"{_VOICE}.json"))
+        return Path(hf_hub_download(_REPOSITORY, voice)), Path(hf_hub_download(_REPOSITORY, f"{voice}.json"))
     except OSError as error:
         raise DescantError(
-            f"The Piper voice {_VOICE} can't be downloaded from {_REPOSITORY} on Hugging Face. "
+            f"The Piper voice {voice} can't be downloaded from {_REPOSITORY} on Hugging Face. "
             "Connect to the network once, or set HF_HOME to a cache that holds it."
         ) from error
 
 
-def speak(words: Sequence[Sequence[str]]) -> Speech:
+def speak(words: Sequence[Sequence[str]], voice: str) -> Speech:
     """Say words, each given as its phonemes. The same words always give the same audio."""
-    session, ids = _voice()
+    session, ids = _voice(voice)
     symbols = "^"
     firsts: list[int] = []
     for word in words:
@@ -87,8 +86,8 @@ def _spelling(phoneme: str, following: str) -> str:
 
 
 @cache
-def _voice() -> tuple[onnxruntime.InferenceSession, dict[str, list[int]]]:
-    network_path, config_path = fetch_voice()
+def _voice(voice: str) -> tuple[onnxruntime.InferenceSession, dict[str, list[int]]]:
+    network_path, config_path = fetch_voice(voice)
     network = onnx.load(network_path)
     lengths = next(node.output[0] for node in network.graph.node if node.op_type == "Ceil")
     network.graph.output.append(onnx.helper.make_tensor_value_info(lengths, onnx.TensorProto.FLOAT, None))

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from descant.audio.files import Samples, fit_length, resample
+from descant.data.practice.singers import Singer
 from descant.data.practice.speech import SPEECH_HOP, SPEECH_RATE, speak
+from descant.data.practice.syllables import speak_syllables
 from descant.score.language.phonemes import DIPHTHONGS, SONORANTS, VOICELESS, is_vowel, unstressed
 from descant.score.model import Note
 from descant.score.plan import Segment, plan_phonemes
@@ -38,7 +40,7 @@ class _Analysis:
     loudness: Curve
 
 
-def sing(lines: Sequence[Sequence[Word]], n_samples: int, sample_rate: int) -> Samples:
+def sing(lines: Sequence[Sequence[Word]], n_samples: int, sample_rate: int, singer: Singer) -> Samples:
     """The lines, sung. Each is spoken in one breath, and a line that comes again is spoken only once."""
     notes = [note for line in lines for word in line for note in word.notes]
     plan = iter(plan_phonemes(notes))
@@ -48,7 +50,7 @@ def sing(lines: Sequence[Sequence[Word]], n_samples: int, sample_rate: int) -> S
     voiced, sounding = np.zeros((2, len(times)), dtype=bool)
     for line in lines:
         words = tuple(tuple(s.phoneme for s in plan_phonemes(word.notes)) for word in line)
-        speech = _analyse(words)
+        speech = _analyse(words, singer)
         segments = [next(plan) for _ in speech.spans]
         sources = [
             _source_hops(segment, span, speech.loudness, times)
@@ -72,10 +74,10 @@ def sing(lines: Sequence[Sequence[Word]], n_samples: int, sample_rate: int) -> S
 
 
 @lru_cache(maxsize=8)
-def _analyse(words: tuple[tuple[str, ...], ...]) -> _Analysis:
-    speech = speak(words)
+def _analyse(words: tuple[tuple[str, ...], ...], singer: Singer) -> _Analysis:
+    speech = speak(words, singer.piper) if singer.piper else speak_syllables(words)
     samples = speech.samples.astype(np.float64)
-    f0, times = pyworld.dio(samples, SPEECH_RATE, f0_floor=100, f0_ceil=450, frame_period=_HOP_S * 1000, speed=4)
+    f0, times = pyworld.dio(samples, SPEECH_RATE, *singer.speaking_hz, frame_period=_HOP_S * 1000, speed=4)
     power = pyworld.cheaptrick(samples, f0, times, SPEECH_RATE) + 1e-12
     return _Analysis(np.log(power), speech.spans, np.log(power[:, _VOWEL_BAND].sum(axis=1)))
 

@@ -60,7 +60,7 @@ def _notes(segment: _Segment) -> Iterator[Note]:
         word, spelled = ("-", "") if slur else next(words)
         paused = paused if slur else word in _PAUSES
         if pitch != "rest" and not paused and length_s:
-            rows.append((start_s, length_s, _midi(pitch), word, spelled))
+            rows.append((start_s, length_s, midi_of(pitch), word, spelled))
         elif not paused and not slur and length_s:
             raise ValueError(f"{word!r} is on a rest, and has no pitch to sing")
     for (start_s, length_s, midi, _, spelled), lyric in zip(rows, read_sequence(r[3] for r in rows), strict=True):
@@ -97,7 +97,7 @@ def _pinyin(segment: _Segment) -> list[str]:
     return syllables
 
 
-def _midi(pitch: str) -> int:
+def midi_of(pitch: str) -> int:
     if not (match := _PITCH.fullmatch(pitch)):
         raise ValueError(f"{pitch!r} is not a note")
     letter, sign, octave, cents = match.groups()

@@ -23,8 +23,8 @@ u ua uo uai uei uan uen uang ueng v ve van vn
 PHONEMES = {"en": (SILENCE, *IPA), "zh": (SILENCE, *MANDARIN_INITIALS, *MANDARIN_FINALS)}
 VOWELS = frozenset(name for name in IPA if name[0] in "AEIOU")
 DIPHTHONGS = frozenset({"AW", "AY", "EY", "OW", "OY"})
-SONORANTS = frozenset({"L", "M", "N", "NG", "R", "W", "Y"})
-VOICELESS = frozenset({"CH", "F", "HH", "K", "P", "S", "SH", "T", "TH"})
+SONORANTS = frozenset({"L", "M", "N", "NG", "R", "W", "Y", "l", "m", "n", "r"})
+VOICELESS = frozenset({"CH", "F", "HH", "K", "P", "S", "SH", "T", "TH", *MANDARIN_INITIALS}) - SONORANTS
 
 
 def unstressed(phoneme: str) -> str:
@@ -33,3 +33,8 @@ def unstressed(phoneme: str) -> str:
 
 def is_vowel(phoneme: str) -> bool:
     return unstressed(phoneme) in VOWELS or phoneme in MANDARIN_FINALS
+
+
+def phonemes_of(languages: str) -> tuple[str, ...]:
+    """Silence, and the sounds of a code such as `zh` or `zh+en`. Other languages are written in English sounds."""
+    return tuple(dict.fromkeys(name for code in languages.split("+") for name in PHONEMES.get(code, PHONEMES["en"])))

@@ -29,7 +29,9 @@ class AdversarialTask(WaveformTask):
         self.critic = Critic(self.schedule.critic_width) if self.schedule.critic_width else None
 
     def games(self) -> dict[str, tuple[nn.Module, Callable[[Batch], Losses]]]:
-        return super().games() | ({"critic": (self.critic, partial(self.critic_losses, self.critic))} if self.critic else {})
+        return super().games() | (
+            {"critic": (self.critic, partial(self.critic_losses, self.critic))} if self.critic else {}
+        )
 
     def judge(self, made: Tensor, real: Tensor) -> Losses:
         with torch.autocast(made.device.type, enabled=False):

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from descant.data import extractors
 from descant.data.catalogue import Catalogue
-from descant.data.manifest import Song, Source, Split, Stem
+from descant.data.manifest import Song, Split, Stem
 from descant.data.shards import Crop, Extractor, Shards
 from descant.models.vocoder import Vocoder
 from descant.score.frames import Frames
@@ -37,8 +37,8 @@ class Context:
     def stem(self) -> Stem:
         return stem_of(self.component)
 
-    def codes(self, stem: Stem) -> Extractor:
-        return extractors.codes(stem, self.parents[f"{stem}-codec"], self.fingerprints[f"{stem}-codec"])
+    def codes(self, stem: Stem, noise_rms: float = 0) -> Extractor:
+        return extractors.codes(stem, self.parents[f"{stem}-codec"], self.fingerprints[f"{stem}-codec"], noise_rms)
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ class Task(ABC):
         self.shards = {split: Shards(each, self.extractors()) for split, each in context.catalogues.items()}
 
     @staticmethod
-    def sources(component: str) -> tuple[Source, ...]:
-        """The files that a song must have."""
+    def sources(component: str) -> tuple[str, ...]:
+        """The fields that a song's entry must have."""
         return (stem_of(component),)
 
     @staticmethod

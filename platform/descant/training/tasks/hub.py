@@ -1,19 +1,19 @@
 """What the text towers take from pretrained models, by hub name or folder."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from descant.models.pretrained_towers import TEXT_ENCODERS
-from descant.runtime.errors import DescantError, require_extra
+from descant.runtime.errors import DescantError
+from descant.runtime.hub import load_pretrained
 
 
 def teacher_words(name: str) -> list[str]:
     """The whole English words in the teacher's vocabulary, commonest first."""
-    vocabulary = _load("AutoTokenizer", name).get_vocab()
+    vocabulary = load_pretrained("AutoTokenizer", name).get_vocab()
     return [word for word in sorted(vocabulary, key=vocabulary.get) if word.isascii() and word.isalpha()]
 
 
@@ -23,7 +23,7 @@ def distil(name: str, words: Sequence[str], width: int) -> Tensor:
 
     Prompts can then use words that no caption has.
     """
-    tokenizer, teacher = _load("AutoTokenizer", name), _load("AutoModel", name)
+    tokenizer, teacher = load_pretrained("AutoTokenizer", name), load_pretrained("AutoModel", name)
     if width > teacher.config.hidden_size:
         raise DescantError(f"model.word_width must be at most {teacher.config.hidden_size}, the width of {name}.")
     blocks = []
@@ -38,25 +38,14 @@ def distil(name: str, words: Sequence[str], width: int) -> Tensor:
 
 def describe_encoder(name: str) -> dict[str, str]:
     """A text encoder's architecture and tokenizer, as JSON. Of CLAP, only the text half."""
-    config = _load("AutoConfig", name)
+    config = load_pretrained("AutoConfig", name)
     config = getattr(config, "text_config", config)
     if config.model_type not in TEXT_ENCODERS:
         raise DescantError(f"{name} is a {config.model_type} model. Set model.text to a BERT, T5 or CLAP model.")
-    tokenizer = _load("AutoTokenizer", name).backend_tokenizer.to_str()
+    tokenizer = load_pretrained("AutoTokenizer", name).backend_tokenizer.to_str()
     return {"architecture": config.to_json_string(use_diff=False), "tokenizer": tokenizer}
 
 
 def encoder_weights(name: str) -> dict[str, Tensor]:
-    model = _load("AutoModel", name)
+    model = load_pretrained("AutoModel", name)
     return (model.encoder if model.config.model_type == "t5" else getattr(model, "text_model", model)).state_dict()
-
-
-def _load(kind: str, name: str) -> Any:
-    require_extra("platform", "transformers")
-    import transformers
-
-    transformers.logging.disable_progress_bar()
-    try:
-        return getattr(transformers, kind).from_pretrained(name)
-    except (OSError, ValueError) as error:
-        raise DescantError(f"{name} can't be loaded. Connect to Hugging Face once, or give a folder for it.") from error

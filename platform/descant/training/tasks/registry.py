@@ -1,7 +1,8 @@
 """The task that trains each kind of model."""
 
+from descant.models.aligner import AlignerConfig
 from descant.models.codec import CodecConfig
-from descant.models.melodist import MelodistConfig, MelodistSvsConfig
+from descant.models.melodist import MelodistSvsConfig, MelodistV2aConfig
 from descant.models.pretrained_towers import PretrainedTowersConfig
 from descant.models.soundstream import SoundStreamConfig
 from descant.models.svs import SvsConfig
@@ -11,6 +12,7 @@ from descant.models.tritower import TriTowerConfig
 from descant.models.unit_vocoder import UnitVocoderConfig
 from descant.runtime.config import Config
 from descant.training.tasks.adversarial import SoundStreamTask, UnitVocoderTask
+from descant.training.tasks.aligner import AlignerTask
 from descant.training.tasks.base import Task
 from descant.training.tasks.codec import CodecTask
 from descant.training.tasks.svs import SvsTask
@@ -28,5 +30,6 @@ TASKS: dict[type[Config], type[Task]] = {
     SvsConfig: SvsTask,
     MelodistSvsConfig: SvsTask,
     EncoderModelConfig: ContourV2aTask,
-    MelodistConfig: MelodistV2aTask,
+    MelodistV2aConfig: MelodistV2aTask,
+    AlignerConfig: AlignerTask,
 }

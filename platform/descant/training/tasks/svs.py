@@ -5,15 +5,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from descant.data import extractors
-from descant.data.manifest import Song, Source
+from descant.data.manifest import Song
 from descant.data.shards import Crop, Extractor
 from descant.models.svs import SingerTables, Svs
 from descant.models.token_model import Inputs
 from descant.score.frames import Frames
-from descant.score.language.phonemes import PHONEMES
+from descant.score.language.phonemes import PHONEMES, phonemes_of
 from descant.training.settings import Augmentation, Settings
 from descant.training.tasks.base import Batch, grown
 from descant.training.tasks.tokens import TokenTask
@@ -25,21 +26,28 @@ class SvsTask(TokenTask):
     model: Svs
 
     @staticmethod
-    def sources(component: str) -> tuple[Source, ...]:
-        return "vocal", "labels"
+    def sources(component: str) -> tuple[str, ...]:
+        return "vocal", "labels", "sung"
 
     @staticmethod
     def complete(settings: Settings[Any], songs: Sequence[Song]) -> SingerTables:
         config = TokenTask.complete(settings, songs)
         singers = grown(config.singers, [song.entry.singer for song in songs])
-        languages = grown(config.languages, [song.entry.language for song in songs])
+        sung = list(dict.fromkeys(code for song in songs for code in song.entry.language.split("+")))
+        languages = grown(config.languages, [code if code in PHONEMES else "en" for code in sung])
         tables = {
-            "phonemes": grown(config.phonemes, [each for code in languages for each in PHONEMES.get(code, ())]),
+            "phonemes": grown(config.phonemes, phonemes_of("+".join(languages))),
             "singers": singers,
             "ranges": tuple(map(partial(_vocal_range, songs, config), singers)),
             "languages": languages,
         }
         return config.model_copy(update=tables)
+
+    @torch.no_grad()
+    def extend(self, known: SingerTables) -> None:
+        """A new singer starts from the first one's voice, and not from noise."""
+        table = self.model.singer_table.weight
+        table[len(known.singers) :] = table[0] + 0.3 * table[len(known.singers) :]
 
     def extractors(self) -> Sequence[Extractor]:
         return [self.context.codes("vocal"), extractors.plan(self.model.config.phonemes)]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from descant.data import extractors
-from descant.data.manifest import Song, Source, Stem
+from descant.data.manifest import Song, Stem
 from descant.data.shards import Crop, Extractor
 from descant.evaluation.retrieval import retrieval
 from descant.models.pretrained_towers import PretrainedTowers, PretrainedTowersConfig
@@ -28,7 +28,7 @@ _POOL, _POOL_BATCH = 1000, 16
 
 class TowersTask(Task):
     @staticmethod
-    def sources(component: str) -> tuple[Source, ...]:
+    def sources(component: str) -> tuple[str, ...]:
         return _STEMS
 
     @abstractmethod

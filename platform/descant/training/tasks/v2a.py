@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from descant.data import extractors
-from descant.data.manifest import Source
 from descant.data.shards import Crop, Extractor
+from descant.models.melodist import MelodistV2a
 from descant.models.token_model import Inputs
 from descant.score.frames import Frames
 from descant.training.settings import Augmentation
@@ -18,7 +18,7 @@ from descant.training.tasks.tokens import TokenTask
 
 class V2aTask(TokenTask):
     @staticmethod
-    def sources(component: str) -> tuple[Source, ...]:
+    def sources(component: str) -> tuple[str, ...]:
         return "vocal", "accompaniment"
 
     def conditions(self, crop: Crop, rng: np.random.Generator, augment: Augmentation) -> Frames:
@@ -31,8 +31,10 @@ class V2aTask(TokenTask):
 
 
 class MelodistV2aTask(V2aTask):
+    model: MelodistV2a
+
     def extractors(self) -> Sequence[Extractor]:
-        return [self.context.codes("accompaniment"), self.context.codes("vocal")]
+        return [self.context.codes("accompaniment"), self.context.codes("vocal", self.model.config.vocal_noise)]
 
 
 class ContourV2aTask(V2aTask):

@@ -1,0 +1,1 @@
+"""Readers that list what a corpus holds, as it is distributed."""

@@ -1,0 +1,1 @@
+"""From a listed recording to labelled clips."""
