@@ -50,7 +50,9 @@ def _sndfile_blocks(path: Path) -> Iterator[tuple[Samples, int]]:
     try:
         with soundfile.SoundFile(path) as file:
             _check_size(path, file.frames, file.channels, file.samplerate)
-            while len(block := file.read(_BLOCK, dtype="float32", always_2d=True)):
+            # soundfile seeks after each read, and a seek in an MP3 loses bits of the next frames.
+            size = max(file.frames, _BLOCK) if file.format == "MP3" else _BLOCK
+            while len(block := file.read(size, dtype="float32", always_2d=True)):
                 yield block, file.samplerate
     except soundfile.LibsndfileError as error:
         raise _unreadable(path, error.error_string) from None

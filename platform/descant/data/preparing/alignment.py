@@ -6,6 +6,7 @@ from itertools import chain, islice, pairwise
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from descant.audio.files import Samples
 from descant.data.preparing.letters import Heard, LetterAligner, Span
@@ -16,7 +17,7 @@ from descant.data.recording import SetAside
 from descant.models.aligner import Aligner
 from descant.models.tritower import log_mel
 from descant.runtime.timing import FRAME_RATE
-from descant.score.language.phonemes import is_vowel, unstressed
+from descant.score.language.phonemes import SONORANTS, is_vowel, unstressed
 from descant.score.plan import Segment
 
 _SLACK_S = 0.5
@@ -26,7 +27,9 @@ _LEAD, _LAG = 10, 2
 _OTHER_SINGING = 4.0
 """The cost of a frame between lines that is not silent."""
 _WORST_FRAME = 10.0
-_MOST_LETTER_SURPRISE, _MOST_PHONEME_SURPRISE = 3.0, 2.0
+_KIND_WEIGHT = 0.12
+"""How much it counts which sound of a kind a frame is, beside which kind."""
+_MOST_LETTER_SURPRISE, _MOST_PHONEME_SURPRISE = 2.8, 3.4
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,7 @@ def _align_phonemes(
                 copies = [State(ids[unstressed(phoneme)], False, *span)] * (1 + is_vowel(phoneme))
                 places.append((len(states), len(states) + len(copies)))
                 states += copies
-    path = best_path(scores, [*states, State(len(ids), True)])
+    path = best_path(_forgiving(scores, model.config.phonemes), [*states, State(len(ids), True)])
     symbols = np.array([*(state.symbol for state in states), len(ids)])
     surprises, frames = -scores[np.arange(len(path)), symbols[path]], iter(np.searchsorted(path, places).tolist())
 
@@ -116,6 +119,16 @@ def _align_phonemes(
             words.append(TimedWord(word.text, tuple(segments)))
         timed.append(TimedLine(tuple(words), float(np.mean(means)) / _MOST_PHONEME_SURPRISE))
     return timed
+
+
+def _forgiving(scores: NDArray[np.float32], names: Sequence[str]) -> NDArray[np.float32]:
+    """In a new voice the model mistakes one vowel for another far more than a vowel for a hiss."""
+    kinds = np.array([0, *(1 if is_vowel(name) else 2 + (name in SONORANTS) for name in names[1:]), 0])
+    forgiven = scores.copy()
+    for alike in (kinds == kind for kind in (1, 2, 3) if kind in kinds):
+        best = scores[:, alike].max(1, keepdims=True)
+        forgiven[:, alike] = best + _KIND_WEIGHT * (scores[:, alike] - best)
+    return forgiven
 
 
 def from_labels(phonemes: Sequence[Segment]) -> list[TimedLine]:
