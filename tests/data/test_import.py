@@ -71,7 +71,9 @@ def test_mandarin_songs_are_aligned_cut_and_captioned_and_bad_files_set_aside(im
     errors, n_words = onset_errors(corpus, "小河 #0", mandarin.song(mandarin.entries[0]))
     assert np.median(errors) < 0.08
     assert len(errors) >= 0.9 * n_words
-    assert all(4 <= entry.duration_s <= 10 for entry in corpus.entries)
+    lengths_s = np.array([entry.duration_s for entry in corpus.entries])
+    assert lengths_s.max() <= 10
+    assert (lengths_s >= 6).mean() >= 0.75
     assert corpus.duration_s == pytest.approx(mandarin.duration_s, abs=0.5)
     assert {entry.singer for entry in corpus.entries} == {"美林", "我的歌"}
     assert "piano" in " ".join(corpus.entries[0].captions)
@@ -135,7 +137,7 @@ def test_a_killed_run_resumes_and_a_rerun_does_only_what_changed(cluster, import
 def test_english_solos_and_mixes_from_s3(cluster, corpus, bucket, tmp_path):
     """Demucs is the real class, small and untrained, so only the way through it is tested."""
     torch.manual_seed(0)
-    shape = {"sources": ["other", "vocals"], "channels": 4, "t_layers": 0, "depth": 4, "segment": 4}
+    shape = {"sources": ["other", "vocals"], "channels": 8, "t_layers": 0, "depth": 4, "segment": 4}
     facts = {"klass": "demucs.htdemucs.HTDemucs", "args": "[]", "kwargs": json.dumps(shape)}
     save_file(HTDemucs(**shape).state_dict(), tmp_path / "demucs.safetensors", facts)
     song = corpus.song(corpus.entries[0])

@@ -11,32 +11,28 @@ from descant.models.model_set import open_bundles, set_fingerprint
 from descant.runtime.storage import Location
 from descant.training.planning import Stage
 from descant.training.run import RUNS
+from descant.training.tasks.base import stem_of
+from descant.training.tasks.registry import TASKS
 
 REHEARSALS = f"{RUNS}/rehearsal"
-_REHEARSING = ("vocal-vocoder", "accompaniment-vocoder", "svs", "v2a")
+_ADAPTED = ("vocal-vocoder", "accompaniment-vocoder", "svs", "v2a")
 _MOST_MINUTES = 15
 
 
 def tunable(corpora: Sequence[Corpus], source: Location) -> list[str]:
     """What `all` trains: what the source lacks, and what the corpora can adapt. Codecs and towers stay as they are."""
-    needs = {
-        "vocal-vocoder": ["vocal"],
-        "accompaniment-vocoder": ["accompaniment"],
-        "svs": ["vocal", "labels", "sung"],
-        "v2a": ["vocal", "accompaniment"],
-    }
-    return [
-        name
-        for name in COMPONENTS
-        if not (source / name).is_dir() or (name in needs and any(c.having(needs[name], "train") for c in corpora))
-    ]
+    def adapts(name: str) -> bool:
+        needs = TASKS[type(Bundle.open(source / name).config)].sources(name)
+        return name in _ADAPTED and any(corpus.having(needs, "train") for corpus in corpora)
+
+    return [name for name in COMPONENTS if not (source / name).is_dir() or adapts(name)]
 
 
 def with_rehearsal(
     stages: list[Stage], corpora: Sequence[Corpus], source: Location, out: Location, progress: bool
 ) -> list[Stage]:
     """If the data lacks a singer of the source's, a share of each stage's rows are the source's own performances."""
-    shares = {s.name: s.recipe["settings"]["train"]["rehearsal"] for s in stages if s.name in _REHEARSING}
+    shares = {s.name: s.recipe["settings"]["train"]["rehearsal"] for s in stages if s.name in _ADAPTED}
     if not any(shares.values()) or not all((source / name).is_dir() for name in COMPONENTS):
         return stages
     singers = {entry.singer for corpus in corpora for entry in corpus.entries}
@@ -49,7 +45,7 @@ def with_rehearsal(
 
     def mixed(stage: Stage) -> Stage:
         songs, share = stage.songs["train"], shares.get(stage.name, 0)
-        entries = corpus.having(["vocal" if stage.name in ("svs", "vocal-vocoder") else "accompaniment"], "train")
+        entries = corpus.having([stem_of(stage.name)], "train")
         weight = sum(weight for _, _, weight in songs) * share / (1 - share)
         return (
             replace(stage, songs=stage.songs | {"train": [*songs, (corpus, entries, weight)]})

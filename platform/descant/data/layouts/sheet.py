@@ -57,7 +57,8 @@ class Row:
 
 def key_of(name: str) -> str:
     """A name as sheets and disks both write it: whatever its case, slashes, accents' form or audio suffix."""
-    name = unicodedata.normalize("NFC", name).casefold().replace("\\", "/").strip().removeprefix("./").rstrip("/")
+    name = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    name = name.replace("’", "'").replace("\\", "/").removeprefix("./").rstrip("/")
     name = name.rpartition(".")[0] if name.endswith(AUDIO) else name
     return str(int(name)) if re.fullmatch("[0-9]{1,15}", name) else name  # a spreadsheet drops leading zeros
 

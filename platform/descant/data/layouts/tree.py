@@ -1,6 +1,7 @@
 """The files under a source folder or s3:// prefix, listed once."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -33,6 +34,10 @@ class Tree:
         else:
             listed = root.fs.find(root.path, detail=True).items()
             found = {key.removeprefix(root.path).lstrip("/"): facts["ETag"] for key, facts in listed}
+        if garbled := [name for name in found if re.search("[\ud800-\udfff]", name)]:
+            raise DescantError(
+                f"{root}: the name {garbled[0]!a} is not UTF-8. Rename such files, or unpack them with their encoding."
+            )
         ours = f"{str(without).removeprefix(str(root).rstrip('/') + '/')}/"
         shown = (name for name in sorted(found) if not any(map(_is_hidden, name.split("/"))))
         return cls(root, {name: found[name] for name in shown if not name.startswith(ours)}, encoding)

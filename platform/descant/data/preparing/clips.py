@@ -53,7 +53,7 @@ def prepare(recording: Recording, root: Location, tools: Tools, folder: Path, na
     screen(recording, lyrics)
     stems = load_stems(recording, root, tools, watch)
     text = " ".join(line.text for line in lyrics.lines)
-    language = choose_language(text, recording.language or options.language) if text else recording.language or ""
+    language = choose_language(text, recording.language or options.language) if text or recording.language else ""
     given = recording.phonemes or lyrics.phonemes
     sheet = _annotate(recording, stems, lyrics, language, tools, watch)
 
@@ -87,7 +87,7 @@ def prepare(recording: Recording, root: Location, tools: Tools, folder: Path, na
             Entry(
                 id=f"{recording.id}#{clip}",
                 split="train",
-                duration_s=end_s - start_s,
+                duration_s=(end - start) / FRAME_RATE,
                 singer=recording.singer,
                 language=_languages(labels.phonemes, language),
                 captions=captions,

@@ -13,7 +13,7 @@ SHORTEST, LONGEST = 6 * FRAME_RATE, 10 * FRAME_RATE
 _LEAST = FRAME_RATE
 # What a cut costs: in a rest, between lines that touch, between words, and inside one.
 _IN_REST, _AT_LINE, _AT_WORD, _IN_WORD = 0.1, 1.0, 8.0, 40.0
-_PER_SECOND_SHORT = 2.0
+_PER_SECOND_SHORT = 6.0
 _MARGIN = 5
 
 

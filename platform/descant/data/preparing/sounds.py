@@ -28,11 +28,14 @@ class Spoken:
 
 def choose_language(text: str, given: str | None) -> str:
     """`given` may be a code or a name."""
-    if given:
-        names = {name.casefold(): code for code, name in LANGUAGE_NAMES.items()}
-        names |= dict.fromkeys(("chinese", "cmn", "中文", "国语", "普通话"), "zh")
-        return names.get(given.casefold()) or re.split("[-_ ]", given.casefold())[0]
-    return "zh" if reads_as_pinyin(re.findall(r"\w+", text)) else identify(text)
+    if not given:
+        return "zh" if reads_as_pinyin(re.findall(r"\w+", text)) else identify(text)
+    names = {name.casefold(): code for code, name in LANGUAGE_NAMES.items()} | {"eng": "en"}
+    names |= dict.fromkeys(("chinese", "cmn", "cn", "zho", "中文", "国语", "普通话"), "zh")
+    word = next(iter(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", given).casefold())), "")
+    if not re.fullmatch("[a-z]{2,3}", code := names.get(word, word)):
+        raise SetAside(f"its language, {given!r}, is not known; give a code such as en or zh")
+    return code
 
 
 def sound_out(line: str, language: str) -> list[Spoken]:

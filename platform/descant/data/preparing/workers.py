@@ -102,6 +102,8 @@ class _Worker:
             reason = str(error)
         except (FileNotFoundError, PermissionError) as error:
             raise ToolMissing(f"{error}. Every node must be able to read the source.") from None
+        except (RuntimeError, MemoryError) as error:
+            raise ToolMissing(f"a model failed on it: {error!r}") from None
         except (ValueError, LookupError, ArithmeticError) as error:
             reason = f"preparing it failed: {error!r}"
         return Outcome(drops=(Drop(recording=recording.id, reason=reason),))

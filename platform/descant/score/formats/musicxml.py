@@ -8,7 +8,7 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from music21 import harmony, meter, note, stream, tempo
-from music21.musicxml.xmlToM21 import MusicXMLImporter
+from music21.musicxml.xmlToM21 import MusicXMLImporter, PartParser
 
 from descant.score.formats.chords import chord_tones
 from descant.score.formats.musicxml_signs import read_signs
@@ -36,9 +36,23 @@ def read(content: bytes, options: Options) -> Score:
     return perform(title, [_part(label, staff, bars) for label, staff in zip(labels, staves, strict=True)], options)
 
 
+class _PartParser(PartParser):
+    def xmlMeasureToMeasure(self, mxMeasure: Element) -> Any:
+        """While a part counts as sorted, music21 goes through all of its bars each time that it adds one."""
+        self.stream.isSorted = False
+        return super().xmlMeasureToMeasure(mxMeasure)
+
+
+class _Importer(MusicXMLImporter):
+    def xmlPartToPart(self, mxPart: Element, mxScorePart: Element) -> Any:
+        parser = _PartParser(mxPart, mxScorePart=mxScorePart, parent=self)
+        parser.parse()
+        return parser.stream if parser.appendToScoreAfterParse else None
+
+
 def _parse(root: Element) -> list[list[Any]]:
     """Each part's measures, at sounding pitch."""
-    importer = MusicXMLImporter()
+    importer = _Importer()
     with warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always")
         try:
