@@ -134,26 +134,40 @@ def test_a_killed_run_resumes_and_a_rerun_does_only_what_changed(cluster, import
     assert len(list((out / "clips").iterdir())) == len(imported.prepared)
 
 
-def test_english_solos_and_mixes_from_s3(cluster, corpus, bucket, tmp_path):
-    """Demucs is the real class, small and untrained, so only the way through it is tested."""
-    torch.manual_seed(0)
-    shape = {"sources": ["other", "vocals"], "channels": 8, "t_layers": 0, "depth": 4, "segment": 4}
-    facts = {"klass": "demucs.htdemucs.HTDemucs", "args": "[]", "kwargs": json.dumps(shape)}
-    save_file(HTDemucs(**shape).state_dict(), tmp_path / "demucs.safetensors", facts)
+def test_an_english_solo_from_s3_to_s3_with_a_written_caption(cluster, corpus, bucket):
     song = corpus.song(corpus.entries[0])
     with staged(locate(f"{bucket}/takes")) as draft:
         lay_out(song, draft / "solo", ["vocal"])
-        mix = sum(song.excerpt(stem, 5, 8, 44100) for stem in ("vocal", "accompaniment"))
-        soundfile.write(draft / "mix.flac", np.stack([mix, mix], axis=1), 44100)
-        (draft / "tags.csv").write_text("file,tags\nmix,piano\n")
-    options = {"separator": str(tmp_path / "demucs.safetensors"), "captioner": "google/flan-t5-small"}
+        soundfile.write(
+            draft / "mix.flac", sum(song.excerpt(stem, 5, 8, 24000) for stem in ("vocal", "accompaniment")), 24000
+        )
+        (draft / "tags.csv").write_text("file,tags\nsolo,piano\n")
+    options = {"separator": "not/there", "captioner": "google/flan-t5-small"}
     done = import_corpus("songs", f"{bucket}/takes", f"{bucket}/prepared", progress=False, **options)
     errors, n_words = onset_errors(done.corpus, "solo", song)
     assert np.median(errors) < 0.08
     assert len(errors) >= 0.9 * n_words
-    assert sorted("separate" in outcome.steps_s for _, outcome in done.prepared) == [False, True]
-    (mixed,) = [entry for entry in done.corpus.entries if entry.accompaniment]
-    assert len(mixed.captions) == 6
+    assert len(done.corpus.entries[0].captions) == 6
+    (drop,) = (drop for drop in done.summary.drops if not drop.part)
+    assert (drop.recording, drop.reason[:40]) == ("mix", "Demucs's model not/there can't be loaded")
+
+
+def test_a_mix_goes_through_demucs(cluster, corpus, tmp_path):
+    """The real class, small and untrained. It finds next to no vocal, so the mix is left as the accompaniment."""
+    torch.manual_seed(0)
+    shape = {"sources": ["other", "vocals"], "channels": 8, "t_layers": 0, "depth": 4, "segment": 4}
+    facts = {"klass": "demucs.htdemucs.HTDemucs", "args": "[]", "kwargs": json.dumps(shape)}
+    save_file(HTDemucs(**shape).state_dict(), weights := tmp_path / "demucs.safetensors", facts)
+    (source := tmp_path / "caps").mkdir()
+    mix = corpus.song(corpus.entries[0]).excerpt("accompaniment", 0, 20, 44100)
+    soundfile.write(source / "abcDEF12345.flac", np.stack([mix, mix], axis=1), 44100)
+    (source / "caps.csv").write_text("ytid,start_s,end_s,caption\nabcDEF12345,5,15,A piano.\n")
+    done = import_corpus("musiccaps", source, tmp_path / "out", separator=str(weights), progress=False)
+    (entry,) = done.corpus.entries
+    assert (entry.duration_s, entry.captions, entry.sung) == (10, ("A piano.",), False)
+    assert "separate" in done.prepared[0][1].steps_s
+    kept = done.corpus.song(entry).excerpt("accompaniment", 0, 10, 44100)
+    assert np.corrcoef(kept, mix[5 * 44100 : 15 * 44100])[0, 1] > 0.95
 
 
 def test_a_timed_corpus_keeps_its_own_labels(cluster, mandarin, tmp_path):

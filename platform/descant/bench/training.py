@@ -1,5 +1,6 @@
 """Training speed: V2A by Descant's recipe and by the paper's, plain and on Ray, beside the machine's peak."""
 
+import gc
 import json
 import tempfile
 from collections.abc import Sequence
@@ -16,12 +17,13 @@ from descant.models.bundle import save_bundle
 from descant.models.components import build
 from descant.runtime.config import flatten
 from descant.runtime.devices import choose_precision, default_device
+from descant.runtime.errors import DescantError
 from descant.runtime.progress import track
 from descant.runtime.storage import write_text
 from descant.runtime.timing import FRAME_RATE
 from descant.training.engines import Engine
 from descant.training.feed import Feed
-from descant.training.launch import Team, cluster_for, launch
+from descant.training.launch import Team, cluster_for, launch, reason_for
 from descant.training.loop import Trainer
 from descant.training.overrides import choose_settings
 from descant.training.planning import plan
@@ -57,10 +59,12 @@ def bench_training(
         runs["literal"] = run("paper", *alike)
 
         peak = product_peak(device, precision)
-        figures = {
-            name: _time(runs[name], Engine(device), steps) for name in track(runs, "Timing", len(runs), progress)
-        }
-        figures["default_on_ray"] = _time_on_ray(runs["default"], steps, Path(scratch, "ray.json"))
+        # Ray goes first, while this process still holds little memory.
+        on_ray, figures = _time_on_ray(runs["default"], steps, Path(scratch, "ray.json")), {}
+        for name in track(runs, "Timing", len(runs), progress):
+            figures[name] = _time(runs[name], Engine(device), steps)
+            gc.collect()
+        figures["default_on_ray"] = on_ray
         peak = max(peak, product_peak(device, precision))
     for each in figures.values():
         each["share_of_peak"] = each.pop("operations_per_s") / peak
@@ -110,7 +114,11 @@ def _time(run: Run, engine: Engine, steps: int) -> dict[str, float]:
 
 
 def _time_on_ray(run: Run, steps: int, result: Path) -> dict[str, float]:
-    torch.cuda.empty_cache()
     with cluster_for(Team(1), [result.parent]) as team:
-        launch(lambda engine: write_text(result, json.dumps(_time(run, engine, steps))), team, 1)
+        from ray.train import TrainingFailedError
+
+        try:
+            launch(lambda engine: write_text(result, json.dumps(_time(run, engine, steps))), team, 1)
+        except TrainingFailedError as error:
+            raise DescantError(f"The Ray worker failed. Try a smaller --preset. {reason_for(error)}") from None
     return json.loads(result.read_bytes())

@@ -18,7 +18,7 @@ app = typer.Typer(help="Measure speed, beside baselines and this machine's limit
 @app.command()
 def train(
     settings: options.Settings = None,
-    preset: Annotated[str, typer.Option(help="The size: tiny, starter, base or paper.")] = "starter",
+    preset: Annotated[str, typer.Option(help="The size: tiny, starter, base or paper.")] = "base",
     data: Annotated[str | None, typer.Option(help="A corpus; a small practice one is rendered if not given.")] = None,
     steps: Annotated[
         int | None, typer.Option(min=1, help="Steps to time in each run; 20, or 3 for base and paper.")

@@ -29,7 +29,9 @@ class TapBlock(nn.Module):
         self.project = nn.Linear(width, width)
 
     def forward(self, x: Tensor, steer: Tensor | None) -> Tensor:
-        padded = F.pad(self.norm(x), (0, 0, self.dilation, self.dilation))
+        device = x.device.type  # autocast would narrow the taps anyway, and once is cheaper than thrice
+        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else x.dtype
+        padded = F.pad(self.norm(x).to(dtype), (0, 0, self.dilation, self.dilation))
         taps = [padded[:, i * self.dilation :][:, : x.shape[1]] for i in range(3)]
         value, gate = self.expand(torch.cat(taps, dim=-1)).chunk(2, dim=-1)
         if steer is not None:

@@ -57,10 +57,21 @@ class Layer(nn.Module):
             at = position % slots.shape[-2]
             slots[0, :, :, at : at + x.shape[1]], slots[1, :, :, at : at + x.shape[1]] = key, value
             key, value = slots[..., : position + x.shape[1], :]
-        given = None if isinstance(mask, bool) else mask
-        attended = F.scaled_dot_product_attention(query, key, value, attn_mask=given, is_causal=mask is True)
+        attended = _attend(query, key, value, mask)
         x = x + self.attention_out(attended.transpose(1, 2).flatten(2))
         return x + self.feed_out(F.gelu(self.feed_in(self.feed_norm(x))))
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | bool) -> Tensor:
+    if query.device.type != "cpu" or query.dtype != torch.bfloat16:
+        given = None if isinstance(mask, bool) else mask
+        return F.scaled_dot_product_attention(query, key, value, attn_mask=given, is_causal=mask is True)
+    # In bf16 on a CPU, two plain products take half the time of the fused kernel or less.
+    scores = (query * query.shape[-1] ** -0.5) @ key.mT
+    if mask is not False:
+        seen = torch.ones(scores.shape[-2:], dtype=torch.bool).tril() if mask is True else mask
+        scores += torch.where(seen, 0, -torch.inf).to(scores.dtype)
+    return scores.softmax(-1) @ value
 
 
 class Transformer(nn.Module):

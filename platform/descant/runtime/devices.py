@@ -1,6 +1,8 @@
 """Choosing a device, and the precision that suits it."""
 
+import ctypes
 import logging
+import platform
 from collections.abc import Sequence
 from typing import Literal
 
@@ -10,6 +12,7 @@ from descant.runtime.errors import DescantError
 
 Precision = Literal["fp32", "bf16", "fp16"]
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 VOLTA = (7, 0)
 """A V100's compute capability."""
 
@@ -64,3 +67,11 @@ def check_build(capability: tuple[int, int], architectures: Sequence[str]) -> No
         f"torch {torch.__version__} has no code for sm_{capability[0]}{capability[1]}. "
         "For a V100, install the cu126 build of torch 2.14 from PyTorch's own index."
     )
+
+
+def keep_freed_memory() -> None:
+    """glibc hands every large block back to the system, and then each page of the next one costs a fault."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

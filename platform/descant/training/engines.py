@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from descant.runtime.devices import keep_freed_memory
 from descant.training.learners import DeepSpeedLearner, Learner, Player
 from descant.training.settings import Schedule
 
@@ -16,6 +17,8 @@ class Engine:
     def __init__(self, device: torch.device) -> None:
         self.device = device
         torch.set_flush_denormal(True)  # near-silence would otherwise slow a CPU many times over
+        if device.type == "cpu":
+            keep_freed_memory()
 
     def learner(self, player: Player, schedule: Schedule, passes: int) -> Learner:
         return Learner(player, schedule)

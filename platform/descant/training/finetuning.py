@@ -21,6 +21,7 @@ _MOST_MINUTES = 15
 
 def tunable(corpora: Sequence[Corpus], source: Location) -> list[str]:
     """What `all` trains: what the source lacks, and what the corpora can adapt. Codecs and towers stay as they are."""
+
     def adapts(name: str) -> bool:
         needs = TASKS[type(Bundle.open(source / name).config)].sources(name)
         return name in _ADAPTED and any(corpus.having(needs, "train") for corpus in corpora)

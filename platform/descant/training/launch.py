@@ -94,7 +94,7 @@ def run_on_ray(run: Run, team: Team, progress: bool, callbacks: Sequence[Any] = 
             return launch(work, team, workers, callbacks)
         except TrainingFailedError as error:
             failures = 1 + failures * (saved_steps(run.folder / CHECKPOINTS)[:1] == saved)
-            reason = _reason(error)
+            reason = reason_for(error)
         if failures > _MOST_FAILURES:
             raise DescantError(
                 f"{run.component} failed {failures} times in a row. The same command resumes it. {reason}"
@@ -130,6 +130,8 @@ def launch(work: Callable[[Engine], None], team: Team, workers: int, callbacks: 
                 failure_config=FailureConfig(controller_failure_limit=0, max_preemption_failures=0),
                 logging_config=LoggingConfig(log_level="CRITICAL"),
                 callbacks=list(callbacks),
+                # The loop runs in a thread, and glibc keeps freed memory only in its main arena.
+                worker_runtime_env={} if team.gpu else {"env_vars": {"MALLOC_ARENA_MAX": "1"}},
             ),
         )
         try:
@@ -172,6 +174,6 @@ def _sizes(nodes: list[dict[str, Any]], gpu: bool) -> list[int]:
     return [int(node["Resources"].get("GPU" if gpu else "CPU", 0)) for node in nodes]
 
 
-def _reason(error: Exception) -> str:
+def reason_for(error: Exception) -> str:
     cause = next(iter(getattr(error, "worker_failures", {}).values()), error)
     return f"{type(cause).__name__}: {str(cause).strip().partition(chr(10))[0]}"
