@@ -39,6 +39,8 @@ def embedded_environment() -> dict[str, str]:
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
         # Without this, Ray learns its address by connecting toward a public DNS server, and listens there.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        # Workers would otherwise yield to Ray's own daemons, and one stalled thread holds up a whole product.
+        "RAY_worker_niceness": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _TOKEN,
     }
