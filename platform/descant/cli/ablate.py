@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from descant.cli import options
-from descant.runtime.errors import DescantError
+from descant.runtime.errors import DescantError, require_platform
 
 
 def ablate(
@@ -30,6 +30,7 @@ def ablate(
     as_json: options.Json = False,
 ) -> None:
     """Compare variants, or search settings, on Ray Tune, and print a table."""
+    require_platform()
     from descant.training.ablation import ablate as run
     from descant.training.results import to_markdown
 

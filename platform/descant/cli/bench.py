@@ -7,6 +7,7 @@ import typer
 
 from descant.cli import options
 from descant.cli.corpus import practice_corpus
+from descant.runtime.errors import require_platform, require_prepare
 from descant.runtime.storage import home
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Time V2A's training step, by Descant's recipe and by the paper's, plain and on Ray."""
+    require_platform()
     from descant.bench.training import bench_training
 
     report = bench_training(preset, _corpus(data), settings or (), steps or (3 if preset in ("base", "paper") else 20))
@@ -55,6 +57,7 @@ def prepare(
     as_json: options.Json = False,
 ) -> None:
     """Time each step of `corpus import`, in hours of audio per hour."""
+    require_prepare()
     from descant.bench.preparing import bench_preparing
 
     report = bench_preparing(_corpus(data), minutes, workers)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from descant.cli.options import Json, Overwrite, check_free
-from descant.runtime.errors import require_extra
+from descant.runtime.errors import require_extra, require_prepare
 
 if TYPE_CHECKING:
     from descant.data.manifest import Corpus
@@ -56,6 +56,7 @@ def import_(
     workers: Annotated[int | None, typer.Option(min=1, help="One for each GPU, or else core, if not given.")] = None,
 ) -> None:
     """Turn recordings, or a published corpus, into labelled clips to train on."""
+    require_prepare()
     from descant.data.importing import import_corpus
     from descant.data.report import drop_rows, length_text
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from descant.cli import options
+from descant.runtime.errors import require_platform
 
 
 def doctor(
@@ -16,6 +17,7 @@ def doctor(
     as_json: options.Json = False,
 ) -> None:
     """Check the GPUs, the stores and the cluster that `train` would use with the same arguments."""
+    require_platform()
     from descant.training.doctor import examine
 
     findings = []

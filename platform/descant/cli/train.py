@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from descant.cli import options
+from descant.runtime.errors import require_platform
 
 
 def train(
@@ -36,6 +37,7 @@ def train(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier run.")] = False,
 ) -> None:
     """Train one component, or all of them in order, into a model set."""
+    require_platform()
     from descant.training.train import train as run
 
     preset = preset or ("finetune" if init else "starter")

@@ -15,7 +15,7 @@ from descant.data.preparing.workers import ATTEMPTS, Done, Job, run_workers
 from descant.data.recording import Recording
 from descant.models.model_set import open_bundles
 from descant.runtime.cluster import connected
-from descant.runtime.errors import DescantError, require_extra
+from descant.runtime.errors import DescantError
 from descant.runtime.locks import exclusive
 from descant.runtime.progress import track
 from descant.runtime.storage import Location, fingerprint, locate, names_in, remove, write_text
@@ -48,7 +48,6 @@ def import_corpus(
     **choices: Any,
 ) -> Imported:
     """`choices` are the fields of `Options`. `models` gives the codecs, and `most_lost` limits badly aligned lines."""
-    require_extra("prepare", "charset_normalizer", "openpyxl", "praatio", "pyarrow", "ray", "transformers")
     layout, root, folder, options = layout_named(layout), locate(source), locate(out), Options(**choices)
     _check(root, folder, options)
     open_bundles(resolve(models), ["vocal-codec", "accompaniment-codec"])

@@ -13,6 +13,8 @@ from descant.runtime.errors import DescantError
 Precision = Literal["fp32", "bf16", "fp16"]
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+ONE_ARENA = {"env_vars": {"MALLOC_ARENA_MAX": "1"}}
+"""A runtime environment for `keep_freed_memory`: Ray works in threads, and only glibc's main arena keeps memory."""
 VOLTA = (7, 0)
 """A V100's compute capability."""
 

@@ -16,3 +16,12 @@ def require_extra(extra: str, *modules: str) -> None:
             f"This needs the '{extra}' extra ({', '.join(missing)} not installed). "
             f'In Descant\'s repository, run: pip install -c constraints.txt ".[{extra}]"'
         )
+
+
+def require_platform() -> None:
+    """Before the training modules are imported."""
+    require_extra("platform", "mlflow", "psutil")
+
+
+def require_prepare() -> None:
+    require_extra("prepare", "charset_normalizer", "openpyxl", "praatio", "psutil", "pyarrow", "ray", "transformers")

@@ -15,7 +15,7 @@ from typing import Any
 import torch
 
 from descant.runtime.cluster import connected, environment, live_nodes, require_shared, store_variables
-from descant.runtime.devices import built_for, check_build
+from descant.runtime.devices import ONE_ARENA, built_for, check_build
 from descant.runtime.errors import DescantError, require_extra
 from descant.runtime.storage import Location
 from descant.tracking.runs import commit
@@ -130,8 +130,7 @@ def launch(work: Callable[[Engine], None], team: Team, workers: int, callbacks: 
                 failure_config=FailureConfig(controller_failure_limit=0, max_preemption_failures=0),
                 logging_config=LoggingConfig(log_level="CRITICAL"),
                 callbacks=list(callbacks),
-                # The loop runs in a thread, and glibc keeps freed memory only in its main arena.
-                worker_runtime_env={} if team.gpu else {"env_vars": {"MALLOC_ARENA_MAX": "1"}},
+                worker_runtime_env={} if team.gpu else ONE_ARENA,
             ),
         )
         try:

@@ -11,7 +11,7 @@ from descant.models.bundle import CONFIG, Bundle
 from descant.models.components import COMPONENTS, TRAINABLE
 from descant.models.model_set import open_bundles
 from descant.runtime.devices import default_device
-from descant.runtime.errors import DescantError, require_extra
+from descant.runtime.errors import DescantError
 from descant.runtime.locks import exclusive
 from descant.runtime.storage import Location, locate, remove, write_text
 from descant.tracking.refs import resolve
@@ -48,7 +48,6 @@ def train(
     """
     if component != "all" and component not in TRAINABLE:
         raise DescantError(f"There is no component '{component}'. Choose from: all, {', '.join(TRAINABLE)}.")
-    require_extra("platform", "mlflow")
     folder, source, corpora = locate(out), resolve(init) if init else None, open_corpora(data)
     names = [component] if component != "all" else tunable(corpora, source) if source else list(COMPONENTS)
     stages = plan(names, preset, corpora, overrides, source)

@@ -15,7 +15,7 @@ from descant.runtime.timing import FRAME_RATE
 
 RECOGNISER = "facebook/wav2vec2-base-960h"
 _RATE, _HOP = 16000, 16000 // FRAME_RATE
-_CHUNK, _CONTEXT = 900, 50
+_CHUNK, _CONTEXT = 500, 25
 _OTHER_WORDS = 3.0
 """The cost of a frame between lines that sounds like a letter: singing that the lyrics leave out."""
 

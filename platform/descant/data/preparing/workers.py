@@ -15,7 +15,7 @@ from descant.data.preparing.outcome import CLIPS, OUTCOME, Drop, Options, Outcom
 from descant.data.preparing.tools import ToolMissing, Tools
 from descant.data.recording import Recording, SetAside
 from descant.runtime.cluster import live_nodes, require_shared, store_variables
-from descant.runtime.devices import default_device
+from descant.runtime.devices import ONE_ARENA, default_device, keep_freed_memory
 from descant.runtime.errors import DescantError
 from descant.runtime.storage import locate, remove, staged, write_text
 
@@ -65,6 +65,7 @@ def run_workers(job: Job, recordings: dict[str, Recording], workers: int | None)
     dataset = ray.data.from_items(items, override_num_blocks=min(len(items), _MOST_BLOCKS)).map(
         Worker,
         compute=ray.data.ActorPoolStrategy(size=size, max_tasks_in_flight_per_actor=1),
+        runtime_env=ONE_ARENA,
         **({"num_gpus": 1} if gpus else {"num_cpus": 1}),
     )
     for row in dataset.iter_rows():
@@ -74,6 +75,7 @@ def run_workers(job: Job, recordings: dict[str, Recording], workers: int | None)
 class _Worker:
     def __init__(self, job: Job) -> None:
         torch.set_flush_denormal(True)
+        keep_freed_memory()
         self.source, self.out = locate(job.source), locate(job.out)
         self.tools = Tools(job.options, job.aligner, job.models, default_device())
 
