@@ -4,8 +4,10 @@ import json
 import logging
 import math
 import os
+import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -185,7 +187,7 @@ def _tune(campaign: _Campaign, trials: dict[str, list[str]], stopping: bool, scr
         run_config=tune.RunConfig(name="study", storage_path=scratch, verbose=0),
     )
     logging.getLogger("ray.tune").setLevel(logging.ERROR)
-    with environment({"TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}):
+    with environment({"TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}), redirect_stdout(sys.stderr):
         results = list(tuner.fit())
     reports: dict[str, dict[str, Any]] = {name: {} for name in trials}
     for result in (result for result in results if result.config):
