@@ -8,7 +8,6 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from ray.util.state import list_actors
 from servers import PROGRAMS, kill_tree, running, wait_for
 
 import descant
@@ -43,6 +42,8 @@ def next_checkpoint(out):
 
 
 def workers():
+    from ray.util.state import list_actors  # only once the cluster is held to loopback
+
     return list_actors(filters=[("class_name", "=", "RayTrainWorker"), ("state", "=", "ALIVE")])
 
 
