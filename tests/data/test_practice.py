@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from descant import DescantError
 from descant.audio.files import read_audio
+from descant.data.catalogue import Catalogue
 from descant.data.manifest import Corpus
 from descant.data.practice.arrange import arrange
 from descant.data.practice.captions import describe_song
@@ -76,15 +77,18 @@ def test_every_composition_can_be_sung_played_and_described(seed, name, drums):
 def test_shards_are_reused_until_their_key_changes(corpus):
     calls = []
 
-    def count(entry):
-        calls.append(entry.id)
-        return {"index": np.arange(count_frames(entry.duration_s))}
+    def count(song):
+        calls.append(song.entry.id)
+        return {"index": np.arange(count_frames(song.entry.duration_s))}
 
     for key in ("a", "a", "b"):
-        shards = Shards(corpus, corpus.entries, [Extractor("indices", "labels", key, count)])
-        shards.fill(progress=False)
+        shards = Shards(
+            [Catalogue.write(corpus, corpus.entries, 1)], [kind := Extractor("indices", "labels", key, count)]
+        )
+        for job in shards.missing(kind):
+            job()
     assert len(calls) == 2 * len(corpus.entries)
-    crop = shards.crop(np.random.default_rng(3), 40)
+    crop = shards.crop(1, np.random.default_rng(3), 40)
     assert crop.frames["index"].tolist() == list(range(crop.start, crop.start + 40))
 
 

@@ -11,8 +11,11 @@ from descant.runtime.storage import locate, names_in, remove, write_bytes
 from descant.runtime.tensor_files import TensorFile
 
 
-@given(arrays.arrays(st.sampled_from(["?", "u1", "i2", "i8", "f2", "f4"]), arrays.array_shapes()), st.integers(0, 9))
-def test_a_range_of_a_tensor_file_is_that_slice(tmp_path_factory, array, start):
+@given(
+    arrays.arrays("u1", arrays.array_shapes()), st.sampled_from(["?", "u1", "i2", "i8", "f2", "f4"]), st.integers(0, 9)
+)
+def test_a_range_of_a_tensor_file_is_that_slice(tmp_path_factory, values, dtype, start):
+    array = values.astype(dtype)
     path = tmp_path_factory.getbasetemp() / "ranges.safetensors"
     write_bytes(path, save({"before": np.arange(3), "it": array}))
     np.testing.assert_array_equal(TensorFile(path).read(["it"], slice(start, start + 2))[0], array[start : start + 2])

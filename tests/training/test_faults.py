@@ -1,12 +1,12 @@
 """Processes and nodes are really killed, and every run must end on the losses of an unbroken one."""
 
-import os
-import signal
 import sys
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
+import psutil
 import pytest
 from servers import PROGRAMS, kill_tree, running, wait_for
 
@@ -42,16 +42,19 @@ def next_checkpoint(out):
 
 
 def workers():
-    from ray.util.state import list_actors  # only once the cluster is held to loopback
-
-    return list_actors(filters=[("class_name", "=", "RayTrainWorker"), ("state", "=", "ALIVE")])
+    """The cluster's processes are all descendants of this one."""
+    found = []
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            found += [process] if "".join(process.cmdline()).startswith("ray::RayTrainWorker") else []
+    return found
 
 
 def test_a_killed_worker_is_replaced_and_the_losses_are_the_same(cluster, run, unbroken, history, bucket, caplog):
     with ThreadPoolExecutor() as pool:
         result = pool.submit(run, out := f"{bucket}/killed worker", workers=2, zero=3)
         next_checkpoint(out)
-        os.kill(workers()[-1].pid, signal.SIGKILL)
+        workers()[-1].kill()
         assert history(result.result(), "train/loss") == unbroken
     assert "svs starts again on 2" in caplog.text
     assert descant.load_models(out).svs.config.singers == ("ljspeech",)
@@ -110,7 +113,7 @@ def test_a_job_on_two_nodes_survives_the_loss_of_one(
     with ThreadPoolExecutor() as pool:
         result = pool.submit(run, out := f"{bucket}/lost node", s3_corpus, workers=team, zero=2)
         next_checkpoint(out)
-        assert len({worker.node_id for worker in workers()}) == 2
+        assert len({worker.ppid() for worker in workers()}) == 2
         kill_tree(second_node)
         assert history(bundle := result.result(), "train/loss") == unbroken
     assert f"svs starts again on {team - 1}" in caplog.text

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import tempfile
 import time
 import uuid
@@ -134,7 +135,8 @@ def launch(work: Callable[[Engine], None], team: Team, workers: int, callbacks: 
             ),
         )
         try:
-            trainer.fit()
+            with _interruptible():
+                trainer.fit()
         except WorkerGroupError as error:
             ours = [failure for failure in error.worker_failures.values() if isinstance(failure, DescantError)]
             raise (DescantError(str(ours[0])) if ours else error) from None
@@ -145,6 +147,19 @@ def launch(work: Callable[[Engine], None], team: Team, workers: int, callbacks: 
                 f"The cluster had no room for {workers} workers within {wait_s:g} s. "
                 "Stop other jobs, ask for fewer workers, or raise --wait."
             ) from None
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Ray Train answers Ctrl-C by stopping its workers and exiting with success, and leaves that handler in place."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    except SystemExit:
+        raise KeyboardInterrupt from None
+    finally:
+        if signal.getsignal(signal.SIGINT) is not handler:
+            signal.signal(signal.SIGINT, handler)
 
 
 def _worker(work: Callable[[Engine], None], zero: int, variables: dict[str, str], cores: int | None) -> None:
