@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -94,7 +95,10 @@ def test_more_workers_than_the_cluster_has_fails_at_once(cluster, corpus, tmp_pa
 
 
 def test_the_embedded_cluster_listens_on_loopback_and_skips_the_cloud_probe(cluster):
-    sockets = [s for process in psutil.Process().children(recursive=True) for s in process.net_connections()]
+    sockets = []
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):  # an earlier run's workers may still be leaving
+            sockets += process.net_connections()
     listening = {s.laddr.ip.removeprefix("::ffff:") for s in sockets if s.status == psutil.CONN_LISTEN}
     assert listening
     assert listening <= {"127.0.0.1", "::1"}
