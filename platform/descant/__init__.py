@@ -6,22 +6,25 @@ from typing import TYPE_CHECKING, Any
 from descant.runtime.privacy import disable_telemetry
 
 if TYPE_CHECKING:
-    from descant.inference.api import accompany, load_models, sing
+    from descant.inference.api import accompany, load_models, lyrics, sing
+    from descant.inference.lyrics import Line
     from descant.inference.song import Song
     from descant.runtime.errors import DescantError
     from descant.score.model import Score
     from descant.score.reading import read_score
 
-__all__ = ["DescantError", "Score", "Song", "accompany", "load_models", "read_score", "sing"]
+__all__ = ["DescantError", "Line", "Score", "Song", "accompany", "load_models", "lyrics", "read_score", "sing"]
 
 disable_telemetry()
 
 _HOMES = {
     "DescantError": "runtime.errors",
+    "Line": "inference.lyrics",
     "Score": "score.model",
     "Song": "inference.song",
     "accompany": "inference.api",
     "load_models": "inference.api",
+    "lyrics": "inference.api",
     "read_score": "score.reading",
     "sing": "inference.api",
 }

@@ -6,6 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from descant.audio.files import Samples, resample
+from descant.runtime.timing import FRAME_RATE
+
+MEL_RATE, MEL_BANDS = 16000, 64
+
 
 def midi_to_hz(midi: Tensor) -> Tensor:
     return 440 * 2 ** ((midi - 69) / 12)
@@ -39,6 +44,12 @@ def overlap_add(frames: Tensor, hop: int) -> Tensor:
     n_frames = frames.shape[1]
     pieces = [F.pad(piece, (0, 0, i, 1))[:, 1 : n_frames + 1] for i, piece in enumerate(frames.split(hop, dim=-1))]
     return torch.stack(pieces).sum(0).flatten(1)
+
+
+def log_mel(samples: Samples, sample_rate: int, hop: int = MEL_RATE // FRAME_RATE, bands: int = MEL_BANDS) -> Tensor:
+    """[frames, bands], roughly standardised: a quarter of the natural logarithm of the power, plus 2."""
+    audio = torch.from_numpy(resample(samples, sample_rate, MEL_RATE))
+    return ((mel_power(audio, MEL_RATE, 1024, hop, bands) + 1e-7).log() + 8) / 4
 
 
 def mel_power(audio: Tensor, sample_rate: int, n_fft: int, hop: int, n_mels: int) -> Tensor:

@@ -1,6 +1,7 @@
 """descant bench"""
 
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -73,6 +74,21 @@ def prepare(
     for step, speed in report["runs"][0]["steps_hours_per_hour"].items():
         typer.echo(f"  {step:<10}{speed:>10.0f} hours an hour on one worker")
     typer.echo(f"Speed-up: {report['speed_up']:.2f}")
+
+
+@app.command()
+def lyrics(
+    clip: Annotated[Path | None, typer.Option(help="Music to write for; the starter plays some if not given.")] = None,
+    n: Annotated[int, typer.Option("-n", "--lines", help="How many lines.")] = 100,
+    models: options.Models = "starter",
+    as_json: options.Json = False,
+) -> None:
+    """Time lyric lines, beside distilgpt2's batched `generate`."""
+    from descant.bench.lyrics import bench_lyrics
+
+    report = bench_lyrics(models, clip, n)
+    text = "{lines} lines in {seconds:.3f} s. {peer}: {peer_seconds:.2f} s. Speed-up: {speed_up:.1f}"
+    typer.echo(json.dumps(report) if as_json else text.format(**report))
 
 
 def _corpus(data: str | None) -> "Corpus":

@@ -75,6 +75,30 @@ def import_(
 
 
 @app.command()
+def lyrics(
+    sources: Annotated[
+        list[Path], typer.Argument(help="Folders of recordings with .lrc or .txt lyrics, MIDI, MusicXML or ABC.")
+    ],
+    out: Annotated[Path, typer.Option(help="The corpus folder. Music already there is kept.")],
+    poems: Annotated[
+        list[Path] | None, typer.Option(help="Poems to pair with the music by mood: .txt, .json or .jsonl.")
+    ] = None,
+    labeller: Annotated[str | None, typer.Option(help="The sentence encoder that reads moods.")] = None,
+    grader: Annotated[str | None, typer.Option(help="The language model that grades English lines.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Of text files, if not UTF-8, UTF-16, GBK or cp1252.")] = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="Processes; one per core if not given.")] = None,
+) -> None:
+    """Place lines of lyrics and poems on music, for the lyric models to train on."""
+    require_extra("prepare", "charset_normalizer", "openpyxl", "transformers")
+    from descant.data.lyrics.building import build_lyric_corpus
+
+    corpus, n_lines = build_lyric_corpus(
+        sources, out, poems or (), labeller=labeller, grader=grader, encoding=encoding, workers=workers
+    )
+    typer.echo(f"{len(corpus.entries)} pieces, {corpus.duration_s / 60:.1f} minutes, {n_lines:,} lines, in {out}")
+
+
+@app.command()
 def report(
     corpus: Annotated[str, typer.Argument(metavar="DIR", help="A corpus's folder or s3:// URL.")],
     page: Annotated[Path | None, typer.Option(help="Where to write the HTML page; else report.html in DIR.")] = None,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from descant.cli import ablate, accompany, bench, corpus, doctor, evaluate, models, promote, score, sing, train
+from descant.cli import ablate, accompany, bench, corpus, doctor, evaluate, lyrics, models, promote, score, sing, train
 from descant.runtime.errors import DescantError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (
-    *(sing.sing, accompany.accompany, score.score, train.train, evaluate.evaluate, models.models),
+    *(sing.sing, accompany.accompany, lyrics.lyrics, score.score, train.train, evaluate.evaluate, models.models),
     *(promote.promote, promote.rollback, ablate.ablate, doctor.doctor),
 )
 for command in _COMMANDS:

@@ -49,11 +49,14 @@ Encoding = Annotated[str | None, _reading("NAME", "The encoding of the score, or
 Language = Annotated[str | None, _reading("en|zh", "Read words in Latin letters as English or as pinyin.")]
 
 
-def read(path: Path, context: typer.Context) -> "descant.Score":
+def read(path: Path, context: typer.Context, wordless: bool = False) -> "descant.Score":
     """The score, read with the command's options."""
     from descant.score.options import Options
+    from descant.score.reading import read_melody, read_score
 
-    return descant.read_score(path, **{name: context.params[name] for name in Options.model_fields})
+    return (read_melody if wordless else read_score)(
+        path, **{name: context.params[name] for name in Options.model_fields}
+    )
 
 
 def check_free(path: Path | None, option: str, overwrite: bool) -> None:

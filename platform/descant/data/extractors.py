@@ -8,15 +8,18 @@ from numpy.typing import NDArray
 from safetensors.numpy import load, save
 from torch import Tensor
 
+from descant.audio.character import music_frames
 from descant.audio.contour import track_contour
 from descant.audio.level import masked
+from descant.audio.spectra import log_mel
 from descant.data.manifest import Song, Stem
 from descant.data.shards import Extractor
 from descant.models.codec import Codec, FeatureCodec
-from descant.models.tritower import log_mel
+from descant.models.lyric_vae import MAX_LINE_WORDS, MAX_SYLLABLES, LyricVae
 from descant.runtime.storage import Location
-from descant.runtime.timing import count_frames
+from descant.runtime.timing import FRAME_RATE, count_frames
 from descant.score.frames import Frames, beat_frames, chord_frames, plan_frames
+from descant.score.language.verse import split_line, stresses
 
 
 def features(stem: Stem, codec: FeatureCodec) -> Extractor:
@@ -76,3 +79,25 @@ def chart() -> Extractor:
         )
 
     return Extractor("beats and chords", "labels", "", extract)
+
+
+def music() -> Extractor:
+    return Extractor("music", "music", "", lambda song: {"music": music_frames(*song.audio("music")).half().numpy()})
+
+
+def lines(model: LyricVae) -> Extractor:
+    """A line lies in the frame that it starts on, or the next free one."""
+
+    def extract(song: Song) -> Frames:
+        n_frames, free = count_frames(song.entry.duration_s), 0
+        words, syllables = (np.zeros((n_frames, MAX_LINE_WORDS), dtype) for dtype in (np.int32, np.uint8))
+        grade = np.zeros(n_frames, np.float16)
+        for line in sorted(song.lines(), key=lambda line: line.start_s):
+            ids, at = model.ids_of(split := split_line(line.text)), max(free, int(line.start_s * FRAME_RATE))
+            counts = [len(stresses(word)) for word in split]
+            fits = len(ids) <= MAX_LINE_WORDS and 0 < sum(counts) <= MAX_SYLLABLES
+            if fits and at < n_frames:
+                words[at, : len(ids)], syllables[at, : len(ids)], grade[at], free = ids, counts, line.grade, at + 1
+        return {"words": words, "syllables": syllables, "grade": grade}
+
+    return Extractor("lines", "words", " ".join(model.config.words), extract)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
-from pydantic import ValidationError
+from pydantic import Field, NonNegativeFloat, ValidationError
 
 from descant.audio.files import Samples, read_audio, read_excerpt
 from descant.runtime.config import Config, describe
@@ -14,14 +14,16 @@ from descant.runtime.errors import DescantError
 from descant.runtime.storage import Location, fingerprint, locate, on_disk, write_text
 from descant.score.model import Score
 from descant.score.plan import Segment
+from descant.score.words import gather_lines, line_text
 
 MANIFEST = "manifest.jsonl"
 
 Split = Literal["train", "validation"]
 Stem = Literal["vocal", "accompaniment"]
-Source = Literal[Stem, "labels"]
+Source = Literal[Stem, "labels", "music", "words"]
 
 _S3_BLOCK = 2**18
+_Stored = TypeVar("_Stored", bound=Config)
 
 
 class Labels(Config):
@@ -31,6 +33,17 @@ class Labels(Config):
     phonemes: tuple[Segment, ...]
     words: tuple[Segment, ...] = ()
     """Where lyrics were aligned, each word in a segment's `phoneme`."""
+
+
+class TimedLine(Config):
+    text: str
+    start_s: NonNegativeFloat
+    grade: float = Field(1, ge=0, le=1)
+    """How well it stands alone. The lyric model learns from every line, and writes like those of grade 1."""
+
+
+class LyricSheet(Config):
+    lines: tuple[TimedLine, ...]
 
 
 class Entry(Config):
@@ -52,6 +65,19 @@ class Entry(Config):
     """Whether the labels time the vocal's notes and phonemes."""
     origin: tuple[str, float] | None = None
     """The recording that a clip was cut from, and where in it the clip starts."""
+    recording: str | None = None
+    lyrics: str | None = None
+    """Audio and a `LyricSheet` that only the lyric models read."""
+    album: str = ""
+
+    @property
+    def music(self) -> str | None:
+        """The file that the lyric models hear, and below, the one that has its lines."""
+        return self.recording or self.accompaniment
+
+    @property
+    def words(self) -> str | None:
+        return self.lyrics or (self.labels if self.sung else None)
 
 
 @dataclass(frozen=True)
@@ -64,7 +90,7 @@ class Song:
     def path(self, source: Source) -> Location:
         return self.root / getattr(self.entry, source)
 
-    def audio(self, stem: Stem) -> tuple[Samples, int]:
+    def audio(self, stem: Literal[Stem, "music"]) -> tuple[Samples, int]:
         with on_disk(self.path(stem)) as file:
             return read_audio(file)
 
@@ -75,10 +101,19 @@ class Song:
             return read_excerpt(file, start_s, duration_s, sample_rate)
 
     def labels(self) -> Labels:
+        return self._read(Labels, "labels")
+
+    def lines(self) -> Sequence[TimedLine]:
+        if self.entry.lyrics:
+            return self._read(LyricSheet, "words").lines
+        sung = gather_lines(self.labels().score.notes)
+        return [TimedLine(text=line_text(line), start_s=max(0, line[0].start_s)) for line in sung]
+
+    def _read(self, kind: type[_Stored], source: Source) -> _Stored:
         try:
-            return Labels.model_validate_json(self.path("labels").read_bytes())
+            return kind.model_validate_json(self.path(source).read_bytes())
         except ValidationError as error:
-            raise DescantError(f"{self.path('labels')}: {describe(error)}. Mend it, or take its song out.") from None
+            raise DescantError(f"{self.path(source)}: {describe(error)}. Mend it, or take its song out.") from None
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,12 @@
 """Promotion gates: floors for a report's figures, and how they must compare with the holder's."""
 
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, ValidationError
+from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
-from descant.runtime.config import Config, describe
+from descant.runtime.config import Config
 from descant.runtime.errors import DescantError
 
 _LOWER_IS_BETTER = {"word_error", "ffe"}
@@ -48,13 +47,9 @@ class Gates(Config):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        try:
-            return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-        except FileNotFoundError:
-            raise DescantError(f"{path}: no such file. Run this in Descant's repository, or give --gates.") from None
-        except ValueError as error:
-            reason = describe(error) if isinstance(error, ValidationError) else error
-            raise DescantError(f"{path} is not a file of gates ({reason}). Mend it after mlflow/gates.toml.") from None
+        if not path.exists():
+            raise DescantError(f"{path}: no such file. Run this in Descant's repository, or give --gates.")
+        return cls.from_toml(path, "a file of gates")
 
     def failures(self, figures: Figures) -> Iterator[str]:
         if figures.lines < self.least_lines:

@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
-from descant.models.components import COMPONENTS
-from descant.models.model_set import open_bundles
+from descant.models.model_set import open_bundles, open_set
 from descant.runtime.storage import Location
 from descant.tracking import registry
 from descant.tracking.runs import TrackedRun
 
 
 def register_set(folder: Location, name: str) -> registry.Version:
-    return registry.register(open_bundles(folder, COMPONENTS), name, Path(__file__).with_name("pyfunc.py"))
+    return registry.register(open_set(folder), name, Path(__file__).with_name("pyfunc.py"))
 
 
 def register_bundle(folder: Location, component: str, run: TrackedRun) -> registry.Version:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from pydantic import BaseModel
@@ -10,11 +11,14 @@ from torch import Tensor
 
 from descant.audio.files import read_audio
 from descant.audio.level import at_stem_level
+from descant.audio.spectra import log_mel
 from descant.inference.accompaniment import accompany_codes, hear, read_prompt
+from descant.inference.listening import hear_file
+from descant.inference.lyricist import Brief, Lyricist
+from descant.inference.lyrics import lines_for
 from descant.inference.vocal import fit_to_singer, sing_codes, singer_index
-from descant.models.components import TRAINABLE
+from descant.models.components import LYRIC_COMPONENTS, TRAINABLE
 from descant.models.model_set import load_models, open_bundles
-from descant.models.tritower import log_mel
 from descant.runtime.timing import count_frames
 from descant.score.reading import read_score
 
@@ -39,6 +43,12 @@ class LoneBundle:
 
     @torch.inference_mode()
     def run(self, request: Request) -> NDArray[Any]:
+        if self.name in LYRIC_COMPONENTS:
+            clips = hear_file(self.models["spectrogram-vae"], Path(request.audio))
+            if self.name == "spectrogram-vae":
+                return clips.latents.numpy()
+            lyricist = Lyricist(self.models["spectrogram-vae"], self.models["lyric-vae"])
+            return np.array([x.text for x in lines_for(lyricist, clips, Brief(clips.latents), 10, True, request.seed)])
         return self._run(request, self.models[self.name]).cpu().numpy()
 
     def _run(self, request: Request, model: Any) -> Tensor:

@@ -6,8 +6,8 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from descant.audio.spectra import MEL_BANDS
 from descant.models.taps import TapsConfig, TapStack
-from descant.models.tritower import MEL_BANDS
 from descant.runtime.config import Config
 
 _WIDTH = 64

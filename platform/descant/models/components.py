@@ -9,9 +9,11 @@ from torch import nn
 from descant.models.accompaniment_vocoder import AccompanimentVocoder
 from descant.models.aligner import Aligner, AlignerConfig
 from descant.models.codec import AccompanimentCodec, CodecConfig, VocalCodec
+from descant.models.lyric_vae import LyricVae, LyricVaeConfig
 from descant.models.melodist import MelodistSvs, MelodistSvsConfig, MelodistV2a, MelodistV2aConfig
 from descant.models.pretrained_towers import PretrainedTowers, PretrainedTowersConfig
 from descant.models.soundstream import SoundStream, SoundStreamConfig
+from descant.models.spectrogram_vae import SpectrogramVae, SpectrogramVaeConfig
 from descant.models.svs import Svs, SvsConfig
 from descant.models.synthesiser import SynthesiserConfig
 from descant.models.token_model import EncoderModelConfig
@@ -33,7 +35,7 @@ class Architecture:
 
 _SOUNDSTREAM = Architecture(SoundStreamConfig, SoundStream)
 
-COMPONENTS = {
+SONG_COMPONENTS = {
     "vocal-codec": (Architecture(CodecConfig, VocalCodec), _SOUNDSTREAM),
     "accompaniment-codec": (Architecture(CodecConfig, AccompanimentCodec), _SOUNDSTREAM),
     "vocal-vocoder": (
@@ -54,6 +56,12 @@ COMPONENTS = {
         Architecture(MelodistV2aConfig, MelodistV2a, ("accompaniment-codec", "tritower", "vocal-codec")),
     ),
 }
+LYRIC_COMPONENTS = {
+    "spectrogram-vae": (Architecture(SpectrogramVaeConfig, SpectrogramVae),),
+    "lyric-vae": (Architecture(LyricVaeConfig, LyricVae, ("spectrogram-vae",)),),
+}
+COMPONENTS = SONG_COMPONENTS | LYRIC_COMPONENTS
+"""A set sings without the lyric components, and writes lines with those alone."""
 TRAINABLE = COMPONENTS | {"aligner": (Architecture(AlignerConfig, Aligner),)}
 """With the models that are bundles of their own, and no part of a set."""
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from descant.models.bundle import Bundle
 from descant.models.codec import Codec
-from descant.models.components import COMPONENTS, TRAINABLE, architecture
+from descant.models.components import COMPONENTS, LYRIC_COMPONENTS, SONG_COMPONENTS, TRAINABLE, architecture
 from descant.models.melodist import MelodistSvs
 from descant.models.svs import Svs
 from descant.models.token_model import TokenModel
@@ -31,7 +31,7 @@ _PARTS = {
 }
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class ModelSet:
     fingerprint: str
     vocal_codec: Codec
@@ -41,12 +41,22 @@ class ModelSet:
     tritower: Towers
     svs: Singer
     v2a: TokenModel
+    folder: Location
+    lyric_bundles: dict[str, Bundle]
+    """Their weights are loaded on first use."""
 
     @classmethod
     def load(cls, folder: Location, device: torch.device) -> "ModelSet":
-        bundles = open_bundles(folder, COMPONENTS)
-        models: dict[str, Any] = {name.replace("-", "_"): m.to(device) for name, m in load_models(bundles).items()}
-        return cls(set_fingerprint(bundles), **models)
+        bundles = open_set(folder)
+        sung = load_models({name: bundles[name] for name in SONG_COMPONENTS})
+        models: dict[str, Any] = {name.replace("-", "_"): model.to(device) for name, model in sung.items()}
+        lyric = {name: bundles[name] for name in LYRIC_COMPONENTS if name in bundles}
+        return cls(set_fingerprint(bundles), **models, folder=folder, lyric_bundles=lyric)
+
+
+def open_set(folder: Location) -> dict[str, Bundle]:
+    """What it takes to sing, and the lyric components that the set has."""
+    return open_bundles(folder, [*SONG_COMPONENTS, *(name for name in LYRIC_COMPONENTS if (folder / name).is_dir())])
 
 
 def set_fingerprint(bundles: dict[str, Bundle]) -> str:

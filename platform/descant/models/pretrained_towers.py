@@ -9,8 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from descant.audio.files import Samples
+from descant.audio.spectra import MEL_RATE, log_mel
 from descant.models.transformer import TransformerConfig
-from descant.models.tritower import MAX_WORDS, MEL_RATE, PATCH, Towers, TowersConfig, log_mel
+from descant.models.tritower import MAX_WORDS, PATCH, Towers, TowersConfig
 from descant.runtime.errors import require_extra
 from descant.runtime.timing import FRAME_RATE
 

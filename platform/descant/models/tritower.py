@@ -10,16 +10,13 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from descant.audio.files import Samples, resample
-from descant.audio.spectra import mel_power
+from descant.audio.spectra import MEL_BANDS
 from descant.models.transformer import Transformer, TransformerConfig
 from descant.runtime.config import Config
-from descant.runtime.timing import FRAME_RATE
 
 MAX_WORDS = 76
 """With the summary token, the paper's 77."""
-MEL_BANDS, PATCH = 64, 16
-MEL_RATE = 16000
+PATCH = 16
 
 
 class TowersConfig(Config):
@@ -129,12 +126,6 @@ def contrastive_losses(embeddings: dict[str, Tensor], temperature: float) -> dic
 
 def split_words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text.casefold())
-
-
-def log_mel(samples: Samples, sample_rate: int, hop: int = MEL_RATE // FRAME_RATE, bands: int = MEL_BANDS) -> Tensor:
-    """[frames, bands], roughly standardised."""
-    audio = torch.from_numpy(resample(samples, sample_rate, MEL_RATE))
-    return ((mel_power(audio, MEL_RATE, 1024, hop, bands) + 1e-7).log() + 8) / 4
 
 
 def _patches(mel: Tensor) -> Tensor:

@@ -1,8 +1,10 @@
 """Typed configs and their `key=value` overrides."""
 
 import json
+import tomllib
 from collections.abc import Sequence
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -14,6 +16,14 @@ class Config(BaseModel):
     """An immutable record in which an unknown key is an error."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def from_toml(cls, path: Path, what: str) -> Self:
+        try:
+            return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        except ValueError as error:
+            reason = describe(error) if isinstance(error, ValidationError) else error
+            raise DescantError(f"{path} is not {what} ({reason}). Mend it, and save it as UTF-8.") from None
 
     def override(self, assignments: Sequence[str]) -> Self:
         """A copy with each `dotted.key=value` applied. A value is JSON or, failing that, text."""

@@ -73,6 +73,12 @@ class Score:
     """Quarter notes a minute, where the singing starts."""
 
 
+@dataclass(frozen=True)
+class Ensemble(Score):
+    parts: tuple[tuple[Note, ...], ...] = ()
+    """What every part plays, the sung one included."""
+
+
 def note_name(midi: int) -> str:
     return f"{NOTE_NAMES[midi % 12]}{midi // 12 - 1}"
 

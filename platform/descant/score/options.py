@@ -1,7 +1,7 @@
 """What a user can ask of the reading of a score."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import ConfigDict, Field
 
@@ -27,3 +27,21 @@ class Options(Config):
     """Of the lyrics file if there is one, and otherwise of the score."""
     language: Literal["en", "zh"] | None = None
     """How to read words in Latin letters. Without it, the words decide."""
+    tutti: ClassVar[bool] = False
+    """Whether the result is an `Ensemble`."""
+
+    @property
+    def replaces_words(self) -> bool:
+        return self.lyrics is not None
+
+
+class EnsembleOptions(Options):
+    tutti: ClassVar[bool] = True
+
+
+class MelodyOptions(Options):
+    """For a tune that needs no words, since they are yet to be written."""
+
+    @property
+    def replaces_words(self) -> bool:
+        return True

@@ -20,7 +20,7 @@ def choose_part(names: Sequence[Sequence[str]], syllables: Sequence[int], option
     at_most(len(names), MAX_PARTS, "parts")
     if not names:
         raise ScoreFault("it has no notes to sing, and no lyrics. Export the song again, with its vocal part.")
-    if not any(syllables) and options.lyrics is None:
+    if not any(syllables) and not options.replaces_words:
         raise ScoreFault("no note has lyrics. Add words under the vocal line, or give them with --lyrics.")
     labels = [f"{number} ({each[0]})" if each else str(number) for number, each in enumerate(names, 1)]
     if options.part is not None:
@@ -46,7 +46,7 @@ def sung_bars(parts: Sequence[Part], options: Options) -> list[Bar]:
         raise ScoreFault(parts[chosen].fault)
     for notice in parts[chosen].notices:
         log.warning(notice)
-    if counts[chosen] or options.lyrics is not None:
+    if counts[chosen] or options.replaces_words:
         return parts[chosen].bars
     own, worded = parts[chosen].bars, parts[counts.index(max(counts))].bars
     if len(own) != len(worded):

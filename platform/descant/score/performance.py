@@ -7,7 +7,7 @@ from statistics import median
 from descant.score.clock import Clock
 from descant.score.limits import MAX_BARS, at_most, check_duration, check_metre
 from descant.score.metre import pulses
-from descant.score.model import Beat, Chord, Note, Score
+from descant.score.model import Beat, Chord, Ensemble, Note, Score
 from descant.score.options import Options
 from descant.score.parts import sung_bars
 from descant.score.repeats import playing_order
@@ -29,7 +29,27 @@ def perform(title: str, parts: Sequence[Part], options: Options) -> Score:
         if 0 <= offset < bar.length
     ]
     first = next((clock.starts[each.place] + each.note.offset for each in sung if each.lyric != HOLD), 0)
-    return Score(tuple(_notes(sung, clock)), tuple(_beats(clock)), tuple(chords), duration_s, title, clock.bpm(first))
+    score = Score(tuple(_notes(sung, clock)), tuple(_beats(clock)), tuple(chords), duration_s, title, clock.bpm(first))
+    return Ensemble(**vars(score), parts=tuple(_played(p, played, clock) for p in parts)) if options.tutti else score
+
+
+def _played(part: Part, order: Sequence[int], clock: Clock) -> tuple[Note, ...]:
+    notes: list[Note] = []
+    latest: dict[int, int] = {}
+    for place, at in enumerate(order):
+        for written in part.bars[at].notes if at < len(part.bars) else ():
+            start_s, end_s = (clock.played_s(place, offset) for offset in (written.offset, written.end))
+            for midi in (written.midi, *written.under):
+                if (
+                    written.tied_from
+                    and midi in latest
+                    and abs((last := notes[latest[midi]]).end_s - start_s) < EPSILON
+                ):
+                    notes[latest[midi]] = replace(last, duration_s=end_s - last.start_s)
+                else:
+                    latest[midi] = len(notes)
+                    notes.append(Note(start_s, end_s - start_s, midi, ""))
+    return tuple(notes)
 
 
 def _check(bars: Sequence[Bar]) -> None:

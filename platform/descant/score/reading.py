@@ -17,7 +17,7 @@ from descant.score.formats.text import check_decoded, decode
 from descant.score.language.labelling import label_words
 from descant.score.limits import MAX_NOTES, MEGABYTE, at_most, check_duration
 from descant.score.model import Note, Score, clock_text, place_of
-from descant.score.options import Options
+from descant.score.options import MelodyOptions, Options
 from descant.score.setting import set_lyrics
 from descant.score.syllables import restore_sounded_ed
 from descant.score.written import EPSILON, ScoreFault
@@ -30,10 +30,41 @@ log = logging.getLogger(__name__)
 
 def read_score(path: str | Path, **options: Any) -> Score:
     """The song in a score file, as it will be sung. The options are the fields of `descant.score.options.Options`."""
+    asked = _checked(Options, options)
+    score = read_tune(path, asked)
+    with _naming(asked.lyrics or path):
+        notes: Sequence[Note] = score.notes
+        if asked.lyrics:
+            notes = set_lyrics(notes, check_decoded(decode(_content(asked.lyrics, 1), asked.encoding), asked.encoding))
+        notes = restore_sounded_ed(notes)
+        for note in notes:
+            check_decoded(note.lyric, asked.encoding, f"{place_of(note)}: ")
+        notes = label_words(_worded(notes), asked.language)
+    return replace(score, notes=tuple(notes))
+
+
+def read_melody(path: str | Path, **options: Any) -> Score:
+    """A tune for `with_words`. It need have no words of its own."""
+    if options.get("lyrics"):
+        raise DescantError("Give --lyrics or --lyrics-from, not both.")
+    return read_tune(path, _checked(MelodyOptions, options))
+
+
+def with_words(tune: Score, text: str) -> Score:
+    """The song that `read_score` would give with `text` in the file of lyrics."""
+    with _naming("The new lyrics"):
+        return replace(tune, notes=tuple(label_words(_worded(set_lyrics(tune.notes, text)), None)))
+
+
+def _checked(kind: type[Options], options: dict[str, Any]) -> Options:
     try:
-        asked = Options(**options)
+        return kind(**options)
     except ValidationError as error:
         raise DescantError(f"Bad option {describe(error)}.") from None
+
+
+def read_tune(path: str | Path, asked: Options) -> Score:
+    """With its words unchecked, as they are written."""
     with _naming(path):
         kind = format_of(Path(path))
         own = asked.model_copy(update={"encoding": None}) if asked.lyrics else asked
@@ -45,15 +76,7 @@ def read_score(path: str | Path, **options: Any) -> Score:
         check_duration(score.duration_s)
         if not score.notes:
             raise ScoreFault("the sung part has no notes. Choose another with --part.")
-    with _naming(asked.lyrics or path):
-        notes: Sequence[Note] = score.notes
-        if asked.lyrics:
-            notes = set_lyrics(notes, check_decoded(decode(_content(asked.lyrics, 1), asked.encoding), asked.encoding))
-        notes = restore_sounded_ed(notes)
-        for note in notes:
-            check_decoded(note.lyric, asked.encoding, f"{place_of(note)}: ")
-        notes = label_words(_worded(notes), asked.language)
-    return replace(score, notes=tuple(notes))
+    return score
 
 
 @contextmanager

@@ -4,9 +4,10 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from descant.score.language.labelling import HAN, is_pinyin_syllable, split_spelled
 from descant.score.language.pronounce import spell
@@ -16,7 +17,7 @@ from descant.score.words import LINE_BREAK_REST_S, gather_lines
 from descant.score.written import HOLD, Lyric, ScoreFault
 
 MAX_LINES = 2000
-_MOST_NOTES_PER_SYLLABLE = 4
+MOST_NOTES_PER_SYLLABLE = 4
 _LABEL = re.compile(r"(?i)^\s*(\[[^\]]*\]\s*)+|^\s*\(?(verse|chorus|refrain|bridge|intro|outro) ?\d*[:)]?\s*$")
 _WORD = re.compile(rf"(?:\[[^\]]*\]|(?!{HAN.pattern})\S)+|{HAN.pattern}(?:\[[^\]]*\])?[^\w\s]*")
 
@@ -88,7 +89,7 @@ def _pieces(word: str) -> list[Lyric]:
 
 def _divide(notes: Sequence[Note], lines: list[_Line]) -> list[int]:
     """The note that each line starts on, and the end: one phrase each if that adds up, or else the best fit."""
-    rests = [0, *(at for at, (a, b) in enumerate(pairwise(notes), 1) if b.start_s - a.end_s >= LINE_BREAK_REST_S)]
+    rests = rest_edges(notes)
     counts = [len(line.syllables) for line in lines]
     if len(rests) == len(lines):
         edges = [*rests, len(notes)]
@@ -107,22 +108,37 @@ def _divide(notes: Sequence[Note], lines: list[_Line]) -> list[int]:
             f"its {sum(counts)} syllables are too few for the tune's {len(notes)} notes, in {len(rests)} phrases. "
             "Add lines, or write _ for each note that holds a syllable."
         )
-    return _best_edges(notes, counts, rests)
+    return _best_edges(notes, counts)
 
 
 def _most_notes(syllables: int) -> int:
-    return _MOST_NOTES_PER_SYLLABLE * syllables + 2
+    return MOST_NOTES_PER_SYLLABLE * syllables + 2
 
 
-def _best_edges(notes: Sequence[Note], counts: list[int], rests: list[int]) -> list[int]:
-    """By dynamic programming: lines like to end at rests and long notes, and to have a syllable for each note."""
+def rest_edges(notes: Sequence[Note]) -> list[int]:
+    """The notes that come first, or after a rest."""
+    return [0, *(at for at, (a, b) in enumerate(pairwise(notes), 1) if b.start_s - a.end_s >= LINE_BREAK_REST_S)]
+
+
+def line_endings(notes: Sequence[Note]) -> NDArray[np.float64]:
+    """How well a line ends before each note, and after the last: at a rest, a long note, or where one did before."""
     lengths = np.array([note.duration_s for note in notes])
     ending = np.append(0, np.clip(np.log2(lengths / np.median(lengths)), -1, 2))
     firsts = {line[0].start_s for line in gather_lines(notes)}
     ending[[at for at, note in enumerate(notes) if note.start_s in firsts]] += 2
-    ending[rests] += 4
+    ending[rest_edges(notes)] += 4
+    return ending
+
+
+def syllable_slots(notes: Sequence[Note]) -> list[int]:
+    """How many syllables come before each note, and in all. In a tune with no words, every note takes one."""
     worded = any(note.lyric for note in notes)
-    slots = np.cumsum([0, *(bool(note.lyric) or not worded for note in notes)])
+    return list(accumulate((bool(note.lyric) or not worded for note in notes), initial=0))
+
+
+def _best_edges(notes: Sequence[Note], counts: list[int]) -> list[int]:
+    """By dynamic programming: lines like to end well, and to have a syllable for each note."""
+    ending, slots = line_endings(notes), np.array(syllable_slots(notes))
     best = np.append(0, np.full(len(notes), np.inf))
     spans = []
     for count in counts:
@@ -139,7 +155,7 @@ def _best_edges(notes: Sequence[Note], counts: list[int], rests: list[int]) -> l
     return edges[::-1]
 
 
-def _set_line(phrase: Sequence[Note], syllables: list[Lyric]) -> Iterator[Note]:
+def held_notes(phrase: Sequence[Note], n_syllables: int) -> set[int]:
     """Spare notes hold a syllable: first those that did so in the score, then those after the shortest notes."""
 
     def claim(at: int) -> tuple[bool, bool, float, int]:
@@ -147,8 +163,11 @@ def _set_line(phrase: Sequence[Note], syllables: list[Lyric]) -> Iterator[Note]:
         rested = note.start_s - before.end_s >= LINE_BREAK_REST_S
         return rested, bool(note.lyric), round(2 * before.duration_s + note.duration_s, 3), -at
 
-    held = set(sorted(range(1, len(phrase)), key=claim)[: len(phrase) - len(syllables)])
-    words = iter(syllables)
+    return set(sorted(range(1, len(phrase)), key=claim)[: len(phrase) - n_syllables])
+
+
+def _set_line(phrase: Sequence[Note], syllables: list[Lyric]) -> Iterator[Note]:
+    held, words = held_notes(phrase, len(syllables)), iter(syllables)
     for at, note in enumerate(phrase):
         lyric = HOLD if at in held else next(words)
         yield Note(note.start_s, note.duration_s, note.midi, lyric.text, lyric.continues)

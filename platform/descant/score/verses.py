@@ -48,7 +48,11 @@ def sing_verses(
     played = [at for at, _ in order] * (len(lines) // len(order))
     used: set[int] = set()
     notes = list(_set_words([written[at] for at in played], lines, [*verses, *texts], used))
-    if options.verse is None and options.lyrics is None and (unsung := [line for line in texts if line not in used]):
+    if (
+        options.verse is None
+        and not options.replaces_words
+        and (unsung := [line for line in texts if line not in used])
+    ):
         log.warning("Verses not sung: %s. Choose one with --verse N, or add --verse all.", ", ".join(map(str, unsung)))
     return played, notes
 

@@ -62,6 +62,8 @@ class WrittenNote:
     """By the number of the lyric line."""
     tied_on: bool = False
     tied_from: bool = False
+    under: tuple[int, ...] = ()
+    """The lower notes of a chord."""
 
     @property
     def end(self) -> float:

@@ -16,7 +16,7 @@ import torch
 
 from descant.evaluation import require_scorer
 from descant.models.bundle import Bundle
-from descant.models.components import COMPONENTS, architecture
+from descant.models.components import SONG_COMPONENTS, TRAINABLE, architecture
 from descant.runtime.cluster import environment, live_nodes
 from descant.runtime.devices import default_device
 from descant.runtime.errors import DescantError
@@ -31,6 +31,7 @@ from descant.training.planning import plan, remaining
 from descant.training.results import Row, to_markdown
 from descant.training.run import RUNS, Run
 from descant.training.study import Study, is_for_one_trial
+from descant.training.tasks.base import stem_of
 from descant.training.train import Place, borrow, open_corpora, run_stages
 
 _SHARED = ".shared"
@@ -56,7 +57,7 @@ class _Campaign:
     variables: dict[str, str]
 
     def train(self, names: list[str], folder: Location, own: Sequence[str], trial: str | None = None) -> None:
-        everything = [name for name in COMPONENTS if name in self.shared + self.trained]
+        everything = [name for name in TRAINABLE if name in self.shared + self.trained]
         stages = plan(everything, self.preset, open_corpora(self.data), [*self.overrides, *own], None, only=names)
 
         def work(run: Run) -> None:
@@ -131,7 +132,7 @@ def ablate(
         )
         with parent.running(), tempfile.TemporaryDirectory() as scratch:
             if models:  # a vocoder lets validation be heard
-                spare = [name for name in COMPONENTS if name.endswith("vocoder") and f"{name[:-7]}codec" in shared]
+                spare = [f"{stem_of(name)}-vocoder" for name in shared if name.endswith("-codec")]
                 campaign = replace(
                     campaign, shared=[*shared, *(name for name in spare if name not in shared + trained)]
                 )
@@ -153,14 +154,14 @@ def ablate(
 def _split(study: Study, preset: str, overrides: Sequence[str], whole: bool) -> tuple[list[str], list[str]]:
     """What the trials share, and what each trains. For a `whole` set, that includes all that depends on it."""
     presets = [override for override in overrides if ".preset=" in override]
-    settings = choose_settings(list(COMPONENTS), preset, presets)
+    settings = choose_settings(list(TRAINABLE), preset, presets)
     parents = {name: architecture(name, each.model).parents for name, each in settings.items()}
     trained: list[str] = []
-    for name in COMPONENTS:
+    for name in TRAINABLE:
         if name in study.components or (whole and set(parents[name]) & set(trained)):
             trained.append(name)
-    needed = set(COMPONENTS) if whole else {parent for name in trained for parent in parents[name]}
-    return [name for name in COMPONENTS if name in needed and name not in trained], trained
+    needed = {*(SONG_COMPONENTS if whole else ())} | {parent for name in trained for parent in parents[name]}
+    return [name for name in TRAINABLE if name in needed and name not in trained], trained
 
 
 def _tune(campaign: _Campaign, trials: dict[str, list[str]], stopping: bool, scratch: str) -> dict[str, dict[str, Any]]:

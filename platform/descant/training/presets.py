@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from descant.audio.character import CLIP_FRAMES
 from descant.models.components import COMPONENTS, build
 from descant.models.model_set import count_parameters
 from descant.runtime.errors import DescantError
@@ -46,6 +47,21 @@ def _base_tokens(dilations: tuple[int, ...], window: int) -> Tree:
     return stage | {"augment": {"hide_history": 0.3}}
 
 
+def _lyric_vae(word_width: int, width: int, latent: int, **more: Any) -> Tree:
+    widths = {"encoder_width": width // 4, "decoder_width": width, "guide_width": word_width // 2}
+    return {"word_width": word_width, "latent": latent, **widths, **more}
+
+
+def _large_lyrics(traits: bool) -> dict[str, Tree]:
+    listener = {"channels": (32, 64, 128, 256), "latent": 128, "traits": traits}
+    writer = _lyric_vae(300, 1024, 64, dropout=0.3, most_words=20_000)
+    return {
+        "spectrogram-vae": _stage(listener, None, 64, CLIP_FRAMES, 3e-4, epochs=100, clip=100, **_LONG_RUN),
+        "lyric-vae": _stage(writer, None, 64, CLIP_FRAMES, 1e-3, epochs=50, **_LONG_RUN),
+    }
+
+
+_MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
 _LONG_RUN: Tree = {"save_every": 2000}
 _PLAIN_ADAM: Tree = {"warmup": 0, "decay": 0, "weight_decay": 0} | _LONG_RUN
 _GAN: Tree = {"betas": (0.8, 0.99), "epsilon": 1e-6, "clip": 1000}
@@ -64,6 +80,10 @@ _TINY_TOKENS: Tree = {
 
 _TINY_GAN: Tree = {"batch": 2, "frames": 16, "rate": 1e-3, "critic_width": 1} | _GAN
 _TINY_MELODIST = _tiny(_melodist(_TINY_TOKENS["backbone"], 8), 2400, **_LITERAL) | _WHOLE_HISTORY
+_TINY_LYRICS = {
+    "spectrogram-vae": _tiny({"channels": (2, 4, 4, 4), "latent": 8}, frames=CLIP_FRAMES),
+    "lyric-vae": _tiny(_lyric_vae(16, 32, 4), frames=CLIP_FRAMES, rate=1e-2),
+}
 _MINI_BERT = '{"model_type": "bert", "hidden_size": 384, "intermediate_size": 1536}'
 
 PRESETS: dict[str, dict[str, Tree]] = {
@@ -75,6 +95,7 @@ PRESETS: dict[str, dict[str, Tree]] = {
         "tritower": _tiny({"text": _TINY_TRANSFORMER, "audio": _TINY_TRANSFORMER, "word_width": 16}),
         "svs": _tiny(_TINY_TOKENS),
         "v2a": _tiny(_TINY_TOKENS),
+        **_TINY_LYRICS,
         "aligner": _tiny({"network": _TINY_TAPS}),
     },
     "starter": {
@@ -89,7 +110,7 @@ PRESETS: dict[str, dict[str, Tree]] = {
                 "text": _transformer(128, 2, 4),
                 "audio": _transformer(64, 2, 2),
                 "word_width": 96,
-                "teacher": "sentence-transformers/all-MiniLM-L6-v2",
+                "teacher": _MINI_LM,
             },
             *(2000, 32, 128, 1e-3),
         ),
@@ -110,6 +131,10 @@ PRESETS: dict[str, dict[str, Tree]] = {
             *(2000, 12, 192, 2e-3),
             decay=0.7,
         ),
+        "spectrogram-vae": _stage({"channels": (8, 16, 32, 32), "latent": 24}, 3000, 32, CLIP_FRAMES, 2e-3, clip=100),
+        "lyric-vae": _stage(
+            _lyric_vae(192, 448, 16, dropout=0.25, teacher=_MINI_LM), 8000, 32, CLIP_FRAMES, 3e-3, weight_decay=0.1
+        ),
         "aligner": _stage({"network": {"width": 160, "dilations": (1, 2, 4, 8, 1)}}, 3000, 24, 100, 3e-3),
     },
     "base": {
@@ -120,6 +145,7 @@ PRESETS: dict[str, dict[str, Tree]] = {
         "tritower": _stage(_PAPER_TOWERS, None, 32, 500, 5e-5, epochs=30, **_LONG_RUN),
         "svs": _base_tokens((1, 2, 4, 8, 1), 200),
         "v2a": _base_tokens((3, 9, 27, 60, 1, 5), 500),
+        **_large_lyrics(traits=True),
     },
     "paper": {
         **_both_stems(
@@ -133,6 +159,7 @@ PRESETS: dict[str, dict[str, Tree]] = {
             | _WHOLE_HISTORY
             for name, steps in (("svs", 80_000), ("v2a", 60_000))
         },
+        **_large_lyrics(traits=False),
     },
     "paper-tiny": {
         **_both_stems(
@@ -145,7 +172,7 @@ PRESETS: dict[str, dict[str, Tree]] = {
         "tritower": _tiny(
             {
                 "kind": "pretrained",
-                "text": "sentence-transformers/all-MiniLM-L6-v2",
+                "text": _MINI_LM,
                 "text_layers": 1,
                 "architecture": _MINI_BERT,
                 "audio": _TINY_TRANSFORMER,
@@ -154,10 +181,11 @@ PRESETS: dict[str, dict[str, Tree]] = {
         ),
         "svs": _TINY_MELODIST,
         "v2a": _TINY_MELODIST,
+        **_TINY_LYRICS,
     },
 }
 
-_FINE_TUNING = {"vocal-vocoder": 1500, "accompaniment-vocoder": 800, "svs": 1500, "v2a": 800}
+_FINE_TUNING = {"vocal-vocoder": 1500, "accompaniment-vocoder": 800, "svs": 1500, "v2a": 800, "lyric-vae": 300}
 """Steps, at half the starter's learning rates."""
 PRESETS["finetune"] = PRESETS["starter"] | {
     name: stage | {"train": stage["train"] | {"steps": steps, "learning_rate": stage["train"]["learning_rate"] / 2}}

@@ -8,7 +8,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from descant.audio.files import write_audio
-from descant.models.tritower import log_mel
+from descant.audio.spectra import log_mel
 from descant.training.tasks.base import Preview
 
 

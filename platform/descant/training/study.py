@@ -2,16 +2,15 @@
 
 import json
 import math
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PositiveFloat, ValidationError, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from descant.models.components import TRAINABLE
-from descant.runtime.config import Config, describe
+from descant.runtime.config import Config
 from descant.runtime.errors import DescantError
 
 _SHIPPED = Path(__file__).parent / "studies"
@@ -53,13 +52,9 @@ class Study(Config):
     def read(cls, name: str) -> Self:
         shipped = {path.stem: path for path in sorted(_SHIPPED.glob("*.toml"))}
         path = shipped.get(name, Path(name))
-        try:
-            return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-        except FileNotFoundError:
-            raise DescantError(f"{name}: no such study. Give a TOML file, or one of: {', '.join(shipped)}.") from None
-        except ValueError as error:
-            reason = describe(error) if isinstance(error, ValidationError) else error
-            raise DescantError(f"{path} is not a study ({reason}). Mend it, and save it as UTF-8.") from None
+        if not path.exists():
+            raise DescantError(f"{name}: no such study. Give a TOML file, or one of: {', '.join(shipped)}.")
+        return cls.from_toml(path, "a study")
 
     def trials(self, overrides: Sequence[str] = ()) -> dict[str, list[str]]:
         """Each trial's own settings. Among `overrides`, `TRIAL:key=value` adds to one trial's."""

@@ -37,16 +37,20 @@ def find_synthesizer() -> tuple[str, Path]:
 
 
 def play(strokes: Sequence[Stroke], n_samples: int, sample_rate: int) -> Samples:
+    return fit_length(play_midi(_to_midi(strokes, n_samples / sample_rate), sample_rate), n_samples)
+
+
+def play_midi(song: mido.MidiFile, sample_rate: int) -> Samples:
     program, soundfont = find_synthesizer()
     with tempfile.TemporaryDirectory() as folder:
         midi, wav = Path(folder, "song.mid"), Path(folder, "song.wav")
-        _to_midi(strokes, n_samples / sample_rate).save(midi)
+        song.save(midi)
         options = ["-niq", "--chorus=0", "-r", str(sample_rate), "-O", "float", "-o", "synth.dynamic-sample-loading=1"]
         done = subprocess.run([program, *options, "-F", wav, soundfont, midi], capture_output=True, text=True)
         samples = read_audio(wav)[0] if done.returncode == 0 and wav.exists() else None
     if samples is None or abs(samples).max() < 1e-4:
         raise DescantError(f"FluidSynth made no sound with {soundfont}: {done.stderr.strip()[-300:]}")
-    return fit_length(samples, n_samples)
+    return samples
 
 
 def _to_midi(strokes: Sequence[Stroke], duration_s: float) -> mido.MidiFile:

@@ -9,13 +9,13 @@ import torch
 from numpy.typing import NDArray
 
 from descant.audio.files import Samples
+from descant.audio.spectra import log_mel
 from descant.data.preparing.letters import Heard, LetterAligner, Span
 from descant.data.preparing.lyrics import Line
 from descant.data.preparing.sounds import Spoken, sound_out
 from descant.data.preparing.viterbi import State, best_path
 from descant.data.recording import SetAside
 from descant.models.aligner import Aligner
-from descant.models.tritower import log_mel
 from descant.runtime.timing import FRAME_RATE
 from descant.score.language.phonemes import SONORANTS, is_vowel, unstressed
 from descant.score.plan import Segment

@@ -29,7 +29,7 @@ class _Track:
 
 
 def read(content: bytes, options: Options) -> Score:
-    file = _open(content)
+    file = open_midi(content)
     tempos: dict[float, float] = {}
     metres: dict[float, tuple[int, int]] = {}
     tracks = [_read_track(track, file.ticks_per_beat, options, tempos, metres) for track in file.tracks]
@@ -51,7 +51,7 @@ def read(content: bytes, options: Options) -> Score:
     return perform(title.strip(), parts, options)
 
 
-def _open(content: bytes) -> Any:
+def open_midi(content: bytes) -> Any:
     try:
         file = mido.MidiFile(file=io.BytesIO(content), clip=True)
     except Exception as error:  # mido lets through whatever a bad byte happens to raise

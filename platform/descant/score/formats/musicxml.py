@@ -27,7 +27,7 @@ def read(content: bytes, options: Options) -> Score:
     signs = list(read_signs(root))
     ids = [part.get("id", "") for part in root.iterfind("part")]
     names = {each.get("id"): each.findtext("part-name", "").strip() for each in root.iterfind("part-list/score-part")}
-    trim(root, keep_chords=options.part is not None or options.lyrics is not None)
+    trim(root, keep_chords=options.part is not None or options.replaces_words or options.tutti)
     staves = _parse(root)
     if len(staves) != len(ids):
         raise ScoreFault("its parts don't match its part list. Export it again as MusicXML.")
@@ -131,7 +131,8 @@ def _note(item: Any, voice: int, lyrics: dict[int, Lyric]) -> WrittenNote:
     top = item if isinstance(item, note.Note) else max(item.notes, key=lambda each: each.pitch.ps)
     tie = top.tie.type if top.tie else ""
     tied = tie in ("start", "continue"), tie in ("stop", "continue")
-    return WrittenNote(float(item.offset), float(item.quarterLength), round(top.pitch.ps), voice, lyrics, *tied)
+    *under, midi = sorted(round(pitch.ps) for pitch in item.pitches)
+    return WrittenNote(float(item.offset), float(item.quarterLength), midi, voice, lyrics, *tied, tuple(under))
 
 
 def _lyrics(item: Any) -> dict[int, Lyric]:

@@ -9,12 +9,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from descant.audio.spectra import MEL_RATE
 from descant.data import extractors
 from descant.data.manifest import Song, Stem
 from descant.data.shards import Crop, Extractor
 from descant.evaluation.retrieval import retrieval
 from descant.models.pretrained_towers import PretrainedTowers, PretrainedTowersConfig
-from descant.models.tritower import MEL_RATE, Towers, TriTower, TriTowerConfig, contrastive_losses, split_words
+from descant.models.tritower import Towers, TriTower, TriTowerConfig, contrastive_losses, split_words
 from descant.runtime.timing import FRAME_RATE
 from descant.score.frames import Frames
 from descant.training.settings import Augmentation, Settings

@@ -1,0 +1,1 @@
+"""The lyric paper's evaluation."""
