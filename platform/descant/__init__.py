@@ -6,14 +6,26 @@ from typing import TYPE_CHECKING, Any
 from descant.runtime.privacy import disable_telemetry
 
 if TYPE_CHECKING:
-    from descant.inference.api import accompany, load_models, lyrics, sing
+    from descant.inference.api import accompany, load_models, lyrics, sing, stream
     from descant.inference.lyrics import Line
-    from descant.inference.song import Song
+    from descant.inference.song import Song, SongStream
     from descant.runtime.errors import DescantError
     from descant.score.model import Score
     from descant.score.reading import read_score
 
-__all__ = ["DescantError", "Line", "Score", "Song", "accompany", "load_models", "lyrics", "read_score", "sing"]
+__all__ = [
+    "DescantError",
+    "Line",
+    "Score",
+    "Song",
+    "SongStream",
+    "accompany",
+    "load_models",
+    "lyrics",
+    "read_score",
+    "sing",
+    "stream",
+]
 
 disable_telemetry()
 
@@ -22,11 +34,13 @@ _HOMES = {
     "Line": "inference.lyrics",
     "Score": "score.model",
     "Song": "inference.song",
+    "SongStream": "inference.song",
     "accompany": "inference.api",
     "load_models": "inference.api",
     "lyrics": "inference.api",
     "read_score": "score.reading",
     "sing": "inference.api",
+    "stream": "inference.api",
 }
 
 

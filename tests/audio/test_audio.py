@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from descant import DescantError
 from descant.audio.contour import Contour, track_contour, tuning_offset
 from descant.audio.files import read_audio
-from descant.audio.mixing import CEILING, VOCAL_GAIN, balance
+from descant.audio.mixing import CEILING, VOCAL_GAIN, balance, mute
 from descant.audio.onsets import note_onsets
+from descant.audio.windows import resampled
 from descant.score.pulse import find_beats
 
 RATE = 24000
@@ -37,16 +38,32 @@ def test_beats_are_found_in_a_vocal_and_carried_through_its_rest(period):
     assert np.diff(starts) == pytest.approx(period, abs=1)
 
 
-@given(st.integers(0, 10**6), st.integers(1, 20000), st.floats(0.01, 8))
-def test_the_limiter_keeps_stems_and_mix_under_the_ceiling(seed, length, scale):
-    stems = (np.random.default_rng(seed).standard_t(2, (2, length)) * scale / 10).astype(np.float32)
-    vocal, backing = balance(*stems, RATE)
-    assert len(vocal) == len(backing) == length
-    assert max(abs(x).max() for x in (vocal, backing, vocal + backing)) <= CEILING + 1e-4
+def in_chunks(samples, seed):
+    return np.split(samples, np.sort(np.random.default_rng(seed).integers(len(samples) + 1, size=6)))
+
+
+@given(st.integers(0, 10**6), st.integers(1, 60000), st.integers(1, 800))
+def test_the_limiter_keeps_stems_and_mix_under_the_ceiling_however_they_are_cut(seed, length, scale):
+    stems = (np.random.default_rng(seed).standard_t(2, (length, 2)) * scale / 1000).astype(np.float32)
+    whole, streamed = (np.concatenate(list(balance(chunks, RATE))) for chunks in ([stems], in_chunks(stems, seed)))
+    assert whole.shape == stems.shape
+    assert max(abs(streamed).max(), abs(streamed.sum(1)).max()) <= CEILING + 1e-4
+    np.testing.assert_allclose(streamed, whole, atol=1e-5)
 
 
 def test_a_quiet_vocal_gets_one_fixed_gain():
-    assert balance(tone(60), tone(48), RATE)[0] == pytest.approx(VOCAL_GAIN * tone(60))
+    stems = np.concatenate(list(balance([np.stack([tone(60), tone(48)], axis=1)], RATE)))
+    np.testing.assert_allclose(stems[:, 0], VOCAL_GAIN * tone(60), atol=1e-6)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([16000, 24000, 44100.5]))
+def test_resampling_and_muting_do_not_depend_on_the_chunks(seed, rate):
+    def run(chunks):
+        return np.concatenate(list(mute(resampled(chunks, RATE, rate, 30000), [(0.2, 0.4), (0.6, np.inf)], 24000)))
+
+    whole = run([tone(60)])
+    assert len(whole) == 30000
+    np.testing.assert_allclose(run(in_chunks(tone(60), seed)), whole, atol=1e-5)
 
 
 @pytest.mark.parametrize("suffix", ["wav", "flac", "ogg", "mp3"])

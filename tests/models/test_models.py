@@ -13,6 +13,7 @@ from descant.audio.files import read_excerpt
 from descant.models.codebooks import Codebooks
 from descant.models.multiscale import BackboneConfig
 from descant.models.nearness import NearnessTransformer
+from descant.models.transformer import Place, new_slots
 from descant.models.tritower import contrastive_losses
 
 SMALL = {"width": 16, "layers": 2, "heads": 2}
@@ -35,9 +36,14 @@ def test_cached_decoding_equals_a_full_forward_pass(seed, window, n_frames, show
         seen.append(logits)
         return torch.multinomial(logits.softmax(-1), 1)[:, 0]
 
-    state = model.start(2)
-    chooser = SimpleNamespace(focus=1, history_books=shown, guide=lambda features: features, choose=draw)
-    codes = torch.stack([model.step(frame, state, chooser) for frame in condition.split(1, dim=1)], dim=-1)
+    chooser = SimpleNamespace(focus=1, guide=lambda features: features, choose=draw)
+    slots, local = new_slots(config.frames, 2, n_frames, condition), new_slots(config.codes, 2, 3, condition)
+    history, made = torch.zeros(2, 1, 6), []
+    for at, frame in enumerate(condition.split(1, dim=1)):
+        place = Place(slots, torch.full([2], at), torch.full([2, 1], at))
+        made.append(model.step(frame, history, place, local, chooser))
+        history = model.codebooks.add_up(made[-1][..., None], torch.full((2, 1), shown))
+    codes = torch.stack(made, dim=-1)
     full = model(condition, codes, torch.full((2, n_frames), shown)).logits
     torch.testing.assert_close(torch.stack(seen, dim=1), full.flatten(1, 2), atol=1e-3, rtol=1e-3)
     assert (codes < torch.tensor(sizes)[:, None]).all()

@@ -27,16 +27,16 @@ def read_audio(path: Path) -> tuple[Samples, int]:
     return samples if samples.ndim == 1 else samples.mean(axis=1), rate
 
 
-def read_recording(path: Path) -> tuple[Samples, int]:
+def read_recording(path: Path, longest_s: int = MAX_DURATION_S) -> tuple[Samples, int]:
     """A file's audio, as [samples] or [samples, 2], and its sample rate. More channels are mixed to mono."""
     if not path.is_file():
         raise DescantError(f"{path}: no such file. Check the path.")
     with path.open("rb") as file:
         is_mp4 = file.read(8)[4:] == b"ftyp"
     blocks, rate, length = [], 0, 0
-    for block, rate in (_mp4_blocks if is_mp4 else _sndfile_blocks)(path):
+    for block, rate in _mp4_blocks(path) if is_mp4 else _sndfile_blocks(path, longest_s):
         length += len(block)
-        _check_size(path, length, block.shape[1], rate)
+        _check_size(path, length, block.shape[1], rate, longest_s)
         blocks.append(block if block.shape[1] == 2 else block.mean(axis=1))
     if not blocks:
         raise DescantError(f"{path} holds no audio. Export it again.")
@@ -46,10 +46,10 @@ def read_recording(path: Path) -> tuple[Samples, int]:
     return samples, rate
 
 
-def _sndfile_blocks(path: Path) -> Iterator[tuple[Samples, int]]:
+def _sndfile_blocks(path: Path, longest_s: int) -> Iterator[tuple[Samples, int]]:
     try:
         with soundfile.SoundFile(path) as file:
-            _check_size(path, file.frames, file.channels, file.samplerate)
+            _check_size(path, file.frames, file.channels, file.samplerate, longest_s)
             # soundfile seeks after each read, and a seek in an MP3 loses bits of the next frames.
             size = max(file.frames, _BLOCK) if file.format == "MP3" else _BLOCK
             while len(block := file.read(size, dtype="float32", always_2d=True)):
@@ -72,11 +72,11 @@ def _mp4_blocks(path: Path) -> Iterator[tuple[Samples, int]]:
         raise _unreadable(path, getattr(error, "strerror", None) or str(error)) from None
 
 
-def _check_size(path: Path, length: int, channels: int, rate: int) -> None:
+def _check_size(path: Path, length: int, channels: int, rate: int, longest_s: int) -> None:
     if rate not in _RATES:
         raise DescantError(f"{path} has a sample rate of {rate} Hz. Export it at 4 to 384 kHz.")
-    if length > MAX_DURATION_S * rate or length * channels > MAX_SAMPLES:
-        limit = f"{MAX_DURATION_S // 60} minutes or {MAX_SAMPLES:,} samples"
+    if length > longest_s * rate or length * channels > MAX_SAMPLES:
+        limit = f"{longest_s / 60:g} minutes or {MAX_SAMPLES:,} samples"
         raise DescantError(f"{path} is longer than {limit}. Cut it into songs.")
 
 

@@ -8,7 +8,7 @@ import torch
 import descant
 from descant.audio.character import CLIP_S
 from descant.audio.files import read_audio
-from descant.bench.machine import best_time_s
+from descant.bench.machine import TUNE, best_time_s
 from descant.inference.api import load_lyricist
 from descant.inference.listening import hear_music
 from descant.inference.lyricist import Brief
@@ -16,7 +16,6 @@ from descant.inference.lyrics import Line, lines_for
 from descant.runtime.hub import load_pretrained
 
 PEER = "distilbert/distilgpt2"
-_TUNE = Path(descant.__file__).parent / "evaluation/songs/harbour.musicxml"
 
 
 def bench_lyrics(models: str, clip: Path | None, count: int) -> dict[str, Any]:
@@ -24,7 +23,7 @@ def bench_lyrics(models: str, clip: Path | None, count: int) -> dict[str, Any]:
     if clip:
         samples, rate = read_audio(clip)
     else:
-        song = descant.sing(_TUNE, "folk", progress=False)
+        song = descant.sing(TUNE, "folk", progress=False)
         samples, rate = song.accompaniment, song.sample_rate
     lyricist, cpu = load_lyricist(models), torch.device("cpu")
 

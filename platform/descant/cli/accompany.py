@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import descant
-from descant.cli.options import Models, Overwrite, Prompt, Seed, TakeFolder
+from descant.cli.options import Models, Overwrite, Precision, Prompt, Seed, TakeFolder
 
 
 def accompany(
@@ -15,8 +15,11 @@ def accompany(
     out: TakeFolder,
     seed: Seed = 0,
     models: Models = "starter",
+    precision: Precision = "auto",
     overwrite: Overwrite = False,
 ) -> None:
     """Accompany a recorded vocal. Writes song.wav, vocal.wav and accompaniment.wav."""
-    song = descant.accompany(vocal, prompt, out=out, seed=seed, models=models, overwrite=overwrite)
+    song = descant.accompany(
+        vocal, prompt, out=out, seed=seed, models=descant.load_models(models, precision), overwrite=overwrite
+    )
     typer.echo(f"{out / 'song.wav'}: {song.duration_s:.1f} s")

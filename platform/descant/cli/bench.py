@@ -8,7 +8,7 @@ import typer
 
 from descant.cli import options
 from descant.cli.corpus import practice_corpus
-from descant.runtime.errors import require_platform, require_prepare
+from descant.runtime.errors import require_extra, require_platform, require_prepare
 from descant.runtime.storage import home
 
 if TYPE_CHECKING:
@@ -74,6 +74,24 @@ def prepare(
     for step, speed in report["runs"][0]["steps_hours_per_hour"].items():
         typer.echo(f"  {step:<10}{speed:>10.0f} hours an hour on one worker")
     typer.echo(f"Speed-up: {report['speed_up']:.2f}")
+
+
+@app.command()
+def decode(
+    preset: Annotated[str, typer.Option(help="The size: tiny, starter, base or paper.")] = "paper",
+    precision: options.Precision = "auto",
+    seconds: Annotated[float, typer.Option(min=2, max=3600, help="The length of the song and of each stream.")] = 10,
+    streams: Annotated[int, typer.Option(min=1, max=64, help="How many to decode together.")] = 8,
+    peer: Annotated[bool, typer.Option(help="Time MusicGen-small too, which takes minutes.")] = True,
+    as_json: options.Json = False,
+) -> None:
+    """Time each stage of a song and the whole, beside MusicGen and the memory's bandwidth."""
+    if peer:
+        require_extra("platform", "transformers")
+    from descant.bench.decoding import bench_decoding, to_text
+
+    report = bench_decoding(preset, precision, seconds, streams, peer)
+    typer.echo(json.dumps(report) if as_json else to_text(report))
 
 
 @app.command()

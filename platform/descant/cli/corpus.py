@@ -83,6 +83,9 @@ def lyrics(
     poems: Annotated[
         list[Path] | None, typer.Option(help="Poems to pair with the music by mood: .txt, .json or .jsonl.")
     ] = None,
+    patterns: Annotated[
+        int, typer.Option(min=0, max=500_000, help="Add this many plain English lines, drawn from Descant's patterns.")
+    ] = 0,
     labeller: Annotated[str | None, typer.Option(help="The sentence encoder that reads moods.")] = None,
     grader: Annotated[str | None, typer.Option(help="The language model that grades English lines.")] = None,
     encoding: Annotated[str | None, typer.Option(help="Of text files, if not UTF-8, UTF-16, GBK or cp1252.")] = None,
@@ -93,7 +96,14 @@ def lyrics(
     from descant.data.lyrics.building import build_lyric_corpus
 
     corpus, n_lines = build_lyric_corpus(
-        sources, out, poems or (), labeller=labeller, grader=grader, encoding=encoding, workers=workers
+        sources,
+        out,
+        poems or (),
+        patterns=patterns,
+        labeller=labeller,
+        grader=grader,
+        encoding=encoding,
+        workers=workers,
     )
     typer.echo(f"{len(corpus.entries)} pieces, {corpus.duration_s / 60:.1f} minutes, {n_lines:,} lines, in {out}")
 

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from descant.cli.options import Json, Models, Overwrite, Seed, check_free
+import descant
+from descant.cli.options import Json, Models, Overwrite, Precision, Seed, check_free
 from descant.evaluation import require_scorer
 from descant.runtime.errors import DescantError, require_extra
 from descant.runtime.storage import write_text
@@ -18,6 +19,7 @@ def _lyric(text: str) -> Any:
 
 def evaluate(
     models: Models = "starter",
+    precision: Precision = "auto",
     seed: Seed = 0,
     songs: Annotated[int | None, typer.Option(min=1, help="Use only the first songs of the held-out set.")] = None,
     recogniser: Annotated[str, typer.Option(help="The Whisper model, by hub name or folder.")] = "openai/whisper-small",
@@ -40,7 +42,7 @@ def evaluate(
         from descant.evaluation.scorer import evaluate as run
         from descant.evaluation.table import to_table
 
-        table = to_table(report := run(models, seed, songs, recogniser))
+        table = to_table(report := run(descant.load_models(models, precision), seed, songs, recogniser))
     if out:
         write_text(out, json.dumps(report, indent=1) + "\n")
     typer.echo(json.dumps(report) if as_json else table)

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -14,6 +14,9 @@ Prompt = Annotated[str, typer.Option(help="The accompaniment in words, such as '
 TakeFolder = Annotated[Path, typer.Option(help="The folder for the mix and the stems.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Models = Annotated[str, typer.Option(help=f"The model set: {REFS}.")]
+Precision = Annotated[
+    Literal["auto", "fp32", "bf16", "fp16", "int8", "int4"], typer.Option(help="Of decoding. auto suits the device.")
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what an earlier run left in --out.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ScoreFile = Annotated[

@@ -7,7 +7,7 @@ import typer
 
 import descant
 from descant.cli import options
-from descant.cli.options import Models, Overwrite, Prompt, ScoreFile, Seed, TakeFolder
+from descant.cli.options import Models, Overwrite, Precision, Prompt, ScoreFile, Seed, TakeFolder
 
 
 def sing(
@@ -18,6 +18,7 @@ def sing(
     seed: Seed = 0,
     singer: Annotated[str | None, typer.Option(help="One of the singers that `descant models` lists.")] = None,
     models: Models = "starter",
+    precision: Precision = "auto",
     overwrite: Overwrite = False,
     part: options.Part = None,
     verse: options.Verse = None,
@@ -34,9 +35,12 @@ def sing(
     """Sing a score. Writes song.wav, vocal.wav, accompaniment.wav and lyrics.lrc."""
     # Read before torch loads, so that a bad score is refused at once.
     score = options.read(path, context, wordless=lyrics_from is not None)
-    song = descant.sing(
-        score, prompt, out=out, seed=seed, singer=singer, lyrics_from=lyrics_from, models=models, overwrite=overwrite
-    )
+    from descant.inference.song import check_take
+
+    check_take(out, overwrite, lyrics_from is not None, lyrics_from)
+    loaded = descant.load_models(models, precision)
+    song = descant.stream(score, prompt, seed=seed, singer=singer, lyrics_from=lyrics_from, models=loaded)
+    song.save(out, overwrite, progress=True)
     if song.new_words:
         typer.echo(f"{song.new_words}\nTo change the words, edit {out / 'lyrics.txt'} and give it to --lyrics.")
     typer.echo(f"{out / 'song.wav'}: {song.duration_s:.1f} s")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import count
 from random import Random
 
+import numpy as np
 import torch
 
 from descant.audio.files import write_audio
@@ -13,12 +14,13 @@ from descant.data.practice.captions import describe_song
 from descant.data.practice.compose import compose
 from descant.data.practice.lyrics import common_characters, draw_line
 from descant.data.practice.styles import STYLES
-from descant.inference.accompaniment import accompany_codes, hear, read_prompt
-from descant.inference.pipeline import RING_OUT_S, vocode
+from descant.inference.accompaniment import accompany_codes, chart_frames, hear, read_prompt
+from descant.inference.loaded import LoadedSet
+from descant.inference.pipeline import vocode
+from descant.inference.plan import RING_OUT_S
 from descant.inference.vocal import sing_codes
 from descant.models.model_set import ModelSet, open_bundles
 from descant.models.tritower import split_words
-from descant.runtime.devices import default_device
 from descant.runtime.progress import track
 from descant.runtime.storage import Location, staged
 from descant.runtime.timing import FRAME_RATE, count_frames
@@ -31,7 +33,7 @@ def rehearse(source: Location, out: Location, minutes: float, with_band: bool, p
     """About `minutes` for all of the set's singers together, and at least two songs each. It is made only once."""
     if (out / MANIFEST).is_file():
         return Corpus.open(out)
-    models, entries = ModelSet.load(source, default_device()), []
+    models, entries = LoadedSet(source), []
     codecs = {
         name: b.header.fingerprint for name, b in open_bundles(source, ["vocal-codec", "accompaniment-codec"]).items()
     }
@@ -39,18 +41,19 @@ def rehearse(source: Location, out: Location, minutes: float, with_band: bool, p
     for index, (entry, score) in track(enumerate(songs), "Rehearsing", len(songs), progress):
         n_frames, singer = count_frames(entry.duration_s), models.svs.config.singers.index(entry.singer)
         codes = {
-            "vocal": torch.cat(list(sing_codes(models.svs, models.vocal_codec, score, singer, index, n_frames)), -1)
+            "vocal": torch.cat(list(sing_codes(models.singing, models.vocal_codec, score, singer, index, n_frames)), -1)
         }
-        audio = {"vocal": vocode(models.vocal_vocoder, [codes["vocal"]], n_frames, "", False)}
+        audio = {"vocal": np.concatenate([*vocode(models.vocal_vocoder, [codes["vocal"]], models.dtype)])}
         if with_band and (
             known := [text for text in entry.captions if all(map(models.tritower.knows, split_words(text)))]
         ):
-            heard = hear(models.v2a, models.vocal_codec, audio["vocal"], models.vocal_vocoder.sample_rate)
-            chunks = accompany_codes(
-                models.v2a, heard, score.beats, score.chords, read_prompt(models.tritower, known[0]), index
-            )
+            heard = hear(models.config("v2a"), models.vocal_codec, audio["vocal"], models.vocal_vocoder.sample_rate)
+            chart = chart_frames(score.beats, score.chords, n_frames)
+            chunks = accompany_codes(models.playing, [heard], chart, read_prompt(models.tritower, known[0]), index)
             codes["accompaniment"] = torch.cat(list(chunks), dim=-1)
-            audio["accompaniment"] = vocode(models.accompaniment_vocoder, [codes["accompaniment"]], n_frames, "", False)
+            audio["accompaniment"] = np.concatenate(
+                [*vocode(models.accompaniment_vocoder, [codes["accompaniment"]], models.dtype)]
+            )
         with staged(out / entry.id) as folder:
             folder.mkdir()
             for stem, samples in audio.items():

@@ -9,7 +9,7 @@ from descant.data.practice import band
 from descant.data.practice.arrange import Stroke
 from descant.data.practice.render import SAMPLE_RATE, perform
 from descant.data.practice.styles import STYLES
-from descant.inference.pipeline import RING_OUT_S
+from descant.inference.plan import RING_OUT_S
 from descant.runtime.storage import fingerprint
 from descant.runtime.timing import FRAME_RATE, count_frames
 from descant.score.model import Score

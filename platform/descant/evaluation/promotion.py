@@ -7,7 +7,7 @@ from descant.evaluation import require_scorer
 from descant.evaluation.gates import Figures, Gates
 from descant.evaluation.registration import register_set
 from descant.inference.api import load_models
-from descant.models.model_set import ModelSet
+from descant.inference.loaded import LoadedSet
 from descant.runtime.errors import DescantError
 from descant.tracking import registry
 from descant.tracking.refs import resolve
@@ -57,7 +57,7 @@ def _holders_figures(holder: registry.Version, like: Figures) -> Figures:
     return figures
 
 
-def _measure(models: ModelSet, like: Figures | None = None) -> Figures:
+def _measure(models: LoadedSet, like: Figures | None = None) -> Figures:
     require_scorer()
     from descant.evaluation.scorer import evaluate
 

@@ -16,7 +16,8 @@ from descant.evaluation.held_out import HeldOutSong, load_song, set_fingerprint,
 from descant.evaluation.measures import Values
 from descant.evaluation.words import RECOGNISER, Listener
 from descant.inference.api import Models, load_models
-from descant.inference.pipeline import accompany_recording, sing_score
+from descant.inference.pipeline import perform
+from descant.inference.plan import plan_recording, plan_score
 from descant.models.codec import Codec
 from descant.models.model_set import ModelSet
 from descant.models.vocoder import Vocoder
@@ -51,13 +52,15 @@ def evaluate(
     models, listener, names = load_models(models), Listener(recogniser), song_names()[:songs]
     tally, earlier = _Tally(), load_song(song_names()[-1])
     for song in track(map(load_song, names), "Evaluating", len(names), progress):
-        sung = sing_score(models, song.score, song.prompt, seed, None, False)
-        bare = sing_score(models, replace(song.score, chords=()), song.prompt, seed, None, False)
-        alone = accompany_recording(models, song.vocal, song.sample_rate, song.prompt, seed, False)
-        made = {"model": sung, "model, no chord symbols": bare, "model, from the vocal alone": alone}
+        plans = {
+            "model": plan_score(models, song.score, song.prompt, seed, None),
+            "model, no chord symbols": plan_score(models, replace(song.score, chords=()), song.prompt, seed, None),
+            "model, from the vocal alone": plan_recording(models, song.vocal, song.sample_rate, song.prompt, seed),
+        }
+        made = {name: perform(models, plan).collect() for name, plan in plans.items()}
         backings = {name: resample(x.accompaniment, x.sample_rate, song.sample_rate) for name, x in made.items()}
         ceilings = dict(_reconstructions(models, song, tally))
-        vocal = resample(sung.vocal, sung.sample_rate, song.sample_rate)
+        vocal = resample(made["model"].vocal, made["model"].sample_rate, song.sample_rate)
         _score_vocals(tally, song, {"model": vocal, "ceiling": ceilings["vocal"], "reference": song.vocal}, listener)
         others = {"ceiling": ceilings["accompaniment"], "reference": song.accompaniment}
         controls = {"control: another song": earlier.accompaniment, "control: the tune doubled": song.doubling}

@@ -1,5 +1,6 @@
 """Running one bundle by itself, as the registry's versions of single components do."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from torch import Tensor
 from descant.audio.files import read_audio
 from descant.audio.level import at_stem_level
 from descant.audio.spectra import log_mel
-from descant.inference.accompaniment import accompany_codes, hear, read_prompt
+from descant.inference.accompaniment import accompany_codes, chart_frames, hear, read_prompt
+from descant.inference.decoding.engine import Engine
 from descant.inference.listening import hear_file
 from descant.inference.lyricist import Brief, Lyricist
 from descant.inference.lyrics import lines_for
@@ -41,6 +43,10 @@ class LoneBundle:
         self.name = list(bundles)[-1]
         self.models: dict[str, Any] = load_models(bundles)
 
+    @cached_property
+    def engine(self) -> Engine:
+        return Engine(self.models[self.name])
+
     @torch.inference_mode()
     def run(self, request: Request) -> NDArray[Any]:
         if self.name in LYRIC_COMPONENTS:
@@ -57,10 +63,10 @@ class LoneBundle:
         if self.name == "tritower":
             return model.read(torch.tensor([model.tokenize(request.prompt)], dtype=torch.long))[0][0]
         if self.name == "svs":
-            singer = singer_index(model, request.singer)
-            score = fit_to_singer(model, read_score(request.score), singer)
+            singer = singer_index(model.config, request.singer)
+            score = fit_to_singer(model.config, read_score(request.score), singer)
             chunks = sing_codes(
-                model, self.models["vocal-codec"], score, singer, request.seed, count_frames(score.duration_s)
+                self.engine, self.models["vocal-codec"], score, singer, request.seed, count_frames(score.duration_s)
             )
             return torch.cat(list(chunks), dim=-1)
         samples, rate = read_audio(Path(request.audio))
@@ -69,6 +75,7 @@ class LoneBundle:
         samples = at_stem_level(samples, rate)
         if self.name == "aligner":
             return model(log_mel(samples, rate)[None])[0]
-        vocal = hear(model, self.models.get("vocal-codec"), samples, rate)
+        vocal = hear(model.config, self.models.get("vocal-codec"), samples, rate)
         prompt = read_prompt(self.models["tritower"], request.prompt)
-        return torch.cat(list(accompany_codes(model, vocal, (), (), prompt, request.seed)), dim=-1)
+        chart = chart_frames((), (), count_frames(len(samples) / rate))
+        return torch.cat(list(accompany_codes(self.engine, [vocal], chart, prompt, request.seed)), dim=-1)

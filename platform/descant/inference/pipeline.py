@@ -1,89 +1,93 @@
-"""The stages joined: from a score, or from a recorded vocal, to a song."""
+"""The stages of a song. Each is an iterator over the one before, in one process or across several."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
-from descant.audio.contour import Contour, track_contour, tuning_offset
-from descant.audio.files import Samples, fit_length, resample
-from descant.audio.level import stem_gain
+from descant.audio.files import Samples
 from descant.audio.mixing import balance, mute
-from descant.audio.onsets import note_onsets
-from descant.inference.accompaniment import accompany_codes, hear, read_prompt
-from descant.inference.song import Song
-from descant.inference.vocal import fit_to_singer, sing_codes, singer_index
-from descant.models.model_set import ModelSet
+from descant.audio.windows import resampled
+from descant.inference.accompaniment import accompany_codes, listen
+from descant.inference.loaded import LoadedSet
+from descant.inference.plan import Plan
+from descant.inference.song import SongStream, Stems
+from descant.inference.vocal import sing_codes
 from descant.models.vocoder import Vocoder
-from descant.runtime.errors import DescantError
-from descant.runtime.progress import meter
-from descant.runtime.timing import FRAME_RATE, count_frames
-from descant.score.frames import tune_frames
-from descant.score.harmony import fill_chords, tacet_spans
-from descant.score.lrc import to_lrc
-from descant.score.model import Score
-from descant.score.pulse import find_beats
-
-RING_OUT_S = 1.5
-"""How long the last chord may ring after the score ends."""
-_LEAST_SINGING_S = 0.25
-_SILENCE = 1e-4
+from descant.runtime.timing import FRAME_RATE
 
 
-def sing_score(models: ModelSet, score: Score, prompt: str, seed: int, singer: str | None, progress: bool) -> Song:
-    voice, style = singer_index(models.svs, singer), read_prompt(models.tritower, prompt)
-    score = fit_to_singer(models.svs, score, voice)
-    n_frames, rate = count_frames(score.duration_s + RING_OUT_S), models.vocal_vocoder.sample_rate
-    sung = sing_codes(models.svs, models.vocal_codec, score, voice, seed, n_frames)
-    vocal = vocode(models.vocal_vocoder, sung, n_frames, "Singing", progress)
-    heard = hear(models.v2a, models.vocal_codec, vocal, rate)
-    chords = fill_chords(score.chords, tune_frames(score.notes, n_frames), score.beats)
-    codes = accompany_codes(models.v2a, heard, score.beats, chords, style, seed)
-    backing = vocode(models.accompaniment_vocoder, codes, n_frames, "Accompanying", progress)
-    backing = fit_length(resample(backing, models.accompaniment_vocoder.sample_rate, rate), len(vocal))
-    return Song(*balance(vocal, mute(backing, tacet_spans(score.chords), rate), rate), rate, to_lrc(score))
+class Played(NamedTuple):
+    codes: Tensor
+    vocal: list[Samples]
+    """What was heard of the vocal since the last codes. It runs ahead of them."""
 
 
-def accompany_recording(models: ModelSet, vocal: Samples, rate: int, prompt: str, seed: int, progress: bool) -> Song:
-    """The recording keeps its length, its one or two channels, and its sample rate unless that is below the models'."""
-    style, vocoder = read_prompt(models.tritower, prompt), models.accompaniment_vocoder
-    if len(vocal) < _LEAST_SINGING_S * rate or abs(vocal).max() < _SILENCE:
-        raise NoSingingError
-    out_rate = max(rate, vocoder.sample_rate)
-    vocal = resample(vocal, rate, out_rate)
-    # One channel is listened to, since the other may be empty or out of phase.
-    loudest = vocal if vocal.ndim == 1 else vocal[:, np.square(vocal).sum(axis=0).argmax()]
-    gain = stem_gain(loudest, out_rate)
-    heard, vocal = track_contour(loudest * gain, out_rate), vocal * gain
-    if np.count_nonzero(heard.midi) < _LEAST_SINGING_S * FRAME_RATE:
-        raise NoSingingError
-    # The band plays at concert pitch. To match a singer who does not, it accompanies the song as a tape
-    # at another speed would play it, and its own playing is then run at the opposite speed.
-    offset = 0 if models.v2a.reads_codes else tuning_offset(heard)
-    speed = 2 ** (offset / 12)
-    at = np.minimum(np.arange(round(len(heard.midi) * speed) + 1) / speed, len(heard.midi) - 1).round().astype(int)
-    contour = Contour((heard.midi[at] - offset) * (heard.midi[at] > 0), heard.energy[at])
-    beats = find_beats(note_onsets(contour))
-    frames = vars(contour)
-    if models.v2a.reads_codes:
-        frames = {key: x[at] for key, x in hear(models.v2a, models.vocal_codec, loudest * gain, out_rate).items()}
-    codes = accompany_codes(models.v2a, frames, beats, fill_chords((), contour.midi, beats), style, seed)
-    backing = vocode(vocoder, codes, len(at), "Accompanying", progress)
-    backing = fit_length(resample(backing, vocoder.sample_rate * speed, out_rate), len(vocal))
-    backing = backing if vocal.ndim == 1 else np.stack([backing] * vocal.shape[1], axis=1)
-    return Song(*balance(vocal, backing, out_rate), out_rate, bits=24)
+def perform(models: LoadedSet, plan: Plan) -> SongStream:
+    """No model runs until the stream is read."""
+    vocal = voice(models, plan, sing(models, plan, ()))
+    return as_stream(plan, mix(models, plan, play(models, plan, vocal)))
 
 
-class NoSingingError(DescantError):
-    def __init__(self, name: object = "The recording") -> None:
-        super().__init__(f"{name} is silent or has no singing in it. Give a recording of one voice.")
+def as_stream(plan: Plan, chunks: Iterable[Stems]) -> SongStream:
+    return SongStream(chunks, plan.shape, plan.sample_rate, plan.lyrics, plan.bits)
 
 
-def vocode(vocoder: Vocoder, codes: Iterable[Tensor], n_frames: int, label: str, progress: bool) -> Samples:
-    audio, done = np.empty(n_frames * vocoder.hop, dtype=np.float32), 0
-    with meter(label, len(audio), progress) as advance:
-        for chunk in vocoder.stream(codes):
-            audio[done : done + len(chunk)] = chunk.cpu().numpy()
-            done += len(chunk)
-            advance(len(chunk))
-    return audio
+def sing(models: LoadedSet, plan: Plan, _: Iterable[object]) -> Iterator[Tensor]:
+    assert plan.score is not None
+    n_frames = plan.shape[0] * FRAME_RATE // plan.sample_rate
+    yield from sing_codes(models.singing, models.vocal_codec, plan.score, plan.singer, plan.seed, n_frames)
+
+
+def voice(models: LoadedSet, plan: Plan, codes: Iterable[Tensor]) -> Iterator[Samples]:
+    return vocode(models.vocal_vocoder, codes, models.dtype)
+
+
+def play(models: LoadedSet, plan: Plan, vocal: Iterable[Samples]) -> Iterator[Played]:
+    """The plan of a recording never reads `vocal`."""
+    passed: list[Samples] = []
+
+    def passing() -> Iterator[Samples]:
+        for chunk in vocal:
+            passed.append(chunk)
+            yield chunk
+
+    config, rate = models.config("v2a"), plan.sample_rate
+    heard = [plan.recording[1]] if plan.recording else listen(config, models.models.get("vocal-codec"), passing(), rate)
+    for codes in accompany_codes(models.playing, heard, plan.chart, plan.style, plan.seed):
+        played = Played(codes, passed.copy())
+        passed.clear()
+        yield played
+
+
+def mix(models: LoadedSet, plan: Plan, played: Iterable[Played]) -> Iterator[Stems]:
+    vocal, vocoder = deque([plan.recording[0]] if plan.recording else []), models.accompaniment_vocoder
+
+    def codes() -> Iterator[Tensor]:
+        for each in played:
+            vocal.extend(each.vocal)
+            yield each.codes
+
+    audio, rate = vocode(vocoder, codes(), models.dtype), plan.sample_rate
+    backing = mute(resampled(audio, vocoder.sample_rate * plan.speed, rate, plan.shape[0]), plan.tacets_s, rate)
+    for chunk in balance((_beside(vocal, each) for each in backing if len(each)), rate):
+        yield Stems(np.ascontiguousarray(chunk[..., 0]), np.ascontiguousarray(chunk[..., 1]))
+
+
+def vocode(vocoder: Vocoder, codes: Iterable[Tensor], dtype: torch.dtype) -> Iterator[Samples]:
+    return (chunk.cpu().numpy() for chunk in vocoder.stream(codes, dtype))
+
+
+def _beside(vocal: deque[Samples], backing: Samples) -> Samples:
+    """The backing with as much of the vocal, which is used up."""
+    pieces, missing = [], len(backing)
+    while missing:
+        pieces.append((piece := vocal.popleft())[:missing])
+        if len(piece) > missing:
+            vocal.appendleft(piece[missing:])
+        missing -= len(pieces[-1])
+    sung = np.concatenate(pieces)
+    return np.stack([sung, np.broadcast_to(backing, sung.T.shape).T], axis=-1)

@@ -1,16 +1,17 @@
 """The singing stage: a score is cut into phrases at its rests, and the phrases are sung side by side."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
-from descant.inference.decoding import decode
+from descant.inference.decoding.engine import CHUNK_FRAMES, Engine, Stream
 from descant.models.codec import Codec
 from descant.models.model_set import Singer
+from descant.models.svs import SingerTables
 from descant.runtime.errors import DescantError
 from descant.runtime.timing import FRAME_RATE, count_frames
 from descant.score.adjust import within_range
@@ -20,21 +21,20 @@ from descant.score.language.labelling import unsung_language
 from descant.score.model import Score
 from descant.score.plan import Segment, plan_phonemes
 
-PHRASES_PER_BATCH = 16
+PHRASES_PER_BATCH = 4
 _SHORTEST_REST_S = 0.15
 _MARGIN_S = 0.2
 
 
-def singer_index(svs: Singer, singer: str | None) -> int:
-    singers = svs.config.singers
+def singer_index(config: SingerTables, singer: str | None) -> int:
+    singers = config.singers
     if singer is not None and singer not in singers:
         raise DescantError(f"This model set has no singer '{singer}'. Choose from: {', '.join(singers)}.")
     return 0 if singer is None else singers.index(singer)
 
 
-def fit_to_singer(svs: Singer, score: Score, singer: int) -> Score:
+def fit_to_singer(config: SingerTables, score: Score, singer: int) -> Score:
     """`score` in the singer's octave, if the singer has its languages."""
-    config = svs.config
     if unsung := unsung_language(score, config.languages):
         known = " and ".join(LANGUAGE_NAMES.get(code, code) for code in config.languages)
         raise DescantError(
@@ -44,25 +44,31 @@ def fit_to_singer(svs: Singer, score: Score, singer: int) -> Score:
     return within_range(score, *config.ranges[singer])
 
 
-def sing_codes(svs: Singer, codec: Codec, score: Score, singer: int, seed: int, n_frames: int) -> Iterator[Tensor]:
+def sing_codes(engine: Engine, codec: Codec, score: Score, singer: int, seed: int, n_frames: int) -> Iterator[Tensor]:
     """The vocal's codes, [K, T], in chunks that add up to `n_frames`."""
+    assert isinstance(engine.model, Singer)
     plan = plan_phonemes(score.notes)
-    frames = plan_frames(score.notes, plan, svs.config.phonemes, n_frames)
-    phrases = cut_phrases(plan, n_frames)
+    frames = plan_frames(score.notes, plan, engine.model.config.phonemes, n_frames)
     silence = codec.encode(np.zeros(codec.sample_rate // 10, dtype=np.float32), codec.sample_rate)[:, 2:3].cpu()
-    done = 0
-    for first in range(0, len(phrases), PHRASES_PER_BATCH):
-        batch = phrases[first : first + PHRASES_PER_BATCH]
-        inputs = {
-            name: pad_sequence([torch.from_numpy(values[phrase]) for phrase in batch], batch_first=True)
-            for name, values in frames.items()
-        }
-        seeds = [(seed, 1, first + row) for row in range(len(batch))]
-        sung = torch.cat(list(decode(svs, inputs, {"singer": torch.full([len(batch)], singer)}, seeds)), dim=-1)
-        for phrase, codes in zip(batch, sung, strict=True):
-            yield torch.cat([silence.expand(-1, phrase.start - done), codes[:, : phrase.stop - phrase.start]], dim=-1)
-            done = phrase.stop
-    yield silence.expand(-1, n_frames - done)
+    phrases = cut_phrases(plan, n_frames)
+
+    def start(at: int) -> Stream:
+        inputs = {name: torch.from_numpy(values[phrases[at]]) for name, values in frames.items()}
+        sizes = CHUNK_FRAMES[-1:] if at else CHUNK_FRAMES[2:]
+        return engine.stream([inputs], {"singer": torch.tensor([singer])}, (seed, 1, at), sizes=sizes).start()
+
+    def sing() -> Iterator[Tensor]:
+        streams, done = deque(map(start, range(min(PHRASES_PER_BATCH, len(phrases))))), 0
+        for at, phrase in enumerate(phrases):
+            rest = silence.expand(-1, phrase.start - done)
+            for codes in streams.popleft():
+                yield torch.cat([rest, codes], dim=-1)
+                rest = rest[:, :0]
+            done = phrase.stop - rest.shape[-1]
+            streams.extend(map(start, range(at + PHRASES_PER_BATCH, len(phrases))[:1]))
+        yield silence.expand(-1, n_frames - done)
+
+    return sing()
 
 
 def cut_phrases(plan: Sequence[Segment], n_frames: int) -> list[slice]:

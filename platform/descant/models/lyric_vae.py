@@ -27,7 +27,7 @@ class LyricVaeConfig(Config):
     guide_width: PositiveInt
     latent: PositiveInt
     dropout: float = Field(0, ge=0, lt=1)
-    free_nats: NonNegativeFloat = 1.0
+    free_nats: NonNegativeFloat = 0.8
     """For each word of a line, what its latent may hold at no cost. This keeps the latent from collapsing."""
     teacher: str | None = None
     """A text encoder, by hub name or folder, that the word vectors start from."""

@@ -68,7 +68,7 @@ class MelodistSvs(MelodistModel):
 class MelodistV2a(MelodistModel):
     """The prefix is the text tower's unpooled output, padded to a fixed length, and then the vocal's codes."""
 
-    n_heading, reads_codes = 1 + MAX_WORDS, True
+    n_heading = 1 + MAX_WORDS
 
     def __init__(self, config: MelodistV2aConfig, codec: Codec, tritower: Towers, vocal_codec: Codec) -> None:
         vocal = TokenTable(vocal_codec.codebooks().sizes, config.token_width)

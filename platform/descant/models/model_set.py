@@ -3,8 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -21,6 +20,7 @@ from descant.runtime.errors import DescantError
 from descant.runtime.storage import Location, fingerprint
 
 Singer = Svs | MelodistSvs
+_Model = TypeVar("_Model")
 
 _PARTS = {
     "global_transformer": ("backbone.frames.", "backbone.condition_in.", "backbone.history_in."),
@@ -31,27 +31,35 @@ _PARTS = {
 }
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class ModelSet:
-    fingerprint: str
-    vocal_codec: Codec
-    accompaniment_codec: Codec
-    vocal_vocoder: Vocoder
-    accompaniment_vocoder: Vocoder
-    tritower: Towers
-    svs: Singer
-    v2a: TokenModel
-    folder: Location
-    lyric_bundles: dict[str, Bundle]
-    """Their weights are loaded on first use."""
+class _Loaded(Generic[_Model]):
+    """The component that the attribute is named after."""
 
-    @classmethod
-    def load(cls, folder: Location, device: torch.device) -> "ModelSet":
-        bundles = open_set(folder)
-        sung = load_models({name: bundles[name] for name in SONG_COMPONENTS})
-        models: dict[str, Any] = {name.replace("-", "_"): model.to(device) for name, model in sung.items()}
-        lyric = {name: bundles[name] for name in LYRIC_COMPONENTS if name in bundles}
-        return cls(set_fingerprint(bundles), **models, folder=folder, lyric_bundles=lyric)
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name.replace("_", "-")
+
+    def __get__(self, models: "ModelSet", owner: type) -> _Model:
+        return models.models[self.name]
+
+
+class ModelSet:
+    vocal_codec = _Loaded[Codec]()
+    accompaniment_codec = _Loaded[Codec]()
+    vocal_vocoder = _Loaded[Vocoder]()
+    accompaniment_vocoder = _Loaded[Vocoder]()
+    tritower = _Loaded[Towers]()
+    svs = _Loaded[Singer]()
+    v2a = _Loaded[TokenModel]()
+
+    def __init__(self, folder: Location, device: torch.device, names: Iterable[str] = SONG_COMPONENTS) -> None:
+        """The whole set is checked, and the named components are loaded, with those that they were trained against."""
+        self.folder, self.device, self.bundles = folder, device, open_set(folder)
+        self.fingerprint, wanted = set_fingerprint(self.bundles), set(names)
+        wanted.update(parent for name in list(wanted) for parent in self.bundles[name].header.parents)
+        loaded = load_models({name: bundle for name, bundle in self.bundles.items() if name in wanted})
+        self.models: dict[str, Any] = {name: model.to(device) for name, model in loaded.items()}
+
+    def config(self, name: str) -> Any:
+        return self.models[name].config if name in self.models else self.bundles[name].config
 
 
 def open_set(folder: Location) -> dict[str, Bundle]:

@@ -1,6 +1,6 @@
 """The multi-scale transformer: a global one steps over frames, and a local one over each frame's codes."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from descant.models.codebooks import Codebooks, TokenTable
-from descant.models.transformer import Cache, Transformer, TransformerConfig
+from descant.models.transformer import Place, Transformer, TransformerConfig, new_slots
 from descant.runtime.config import Config
 
 
@@ -31,20 +31,12 @@ class Prediction(NamedTuple):
     """Of each frame's features, [B, T, D], where the model makes any."""
 
 
-@dataclass
-class DecodingState:
-    frames: Cache
-    codes: Cache
-    history: Tensor
-    """[B, 1, D]: what the model is shown of the frame before."""
-
-
 class Chooser(Protocol):
     """How one frame's codes are picked."""
 
-    focus: float
-    """Multiplies the nearness in the logits. Training uses 1."""
-    history_books: int
+    @property
+    def focus(self) -> Tensor:
+        """[B or 1, 1]. It multiplies the nearness in the logits. Training uses 1."""
 
     def guide(self, features: Tensor) -> Tensor:
         """The estimate of the frame, [B, 1, D], to aim at."""
@@ -60,6 +52,8 @@ class MultiScaleTransformer(nn.Module):
     """
 
     offsets: Tensor
+    scorers: Sequence[Callable[[Tensor], Tensor]] = ()
+    """For each book, what an engine has put in place of `scores`."""
 
     def __init__(
         self,
@@ -91,7 +85,8 @@ class MultiScaleTransformer(nn.Module):
         [B, n], or for all, so that the local transformer can be trained on a part of them at a part of the cost.
         """
         history = F.pad(self.codebooks.add_up(codes[..., :-1], shown[:, 1:]), (0, 0, 1, 0))
-        hidden = self._attend(condition, history, heading)
+        x, positions = self.sequence(condition, history, heading)
+        hidden = self.frames(x, None, positions)[:, -history.shape[1] :]
         estimates = self._estimates(condition, hidden)
 
         chosen = slice(None) if at is None else (torch.arange(len(at), device=at.device)[:, None], at)
@@ -106,25 +101,24 @@ class MultiScaleTransformer(nn.Module):
         logits = self._logits(local, residual, slice(None))
         return Prediction(logits.transpose(0, 1).unflatten(0, hidden.shape[:2]), estimates)
 
-    def start(self, rows: int) -> DecodingState:
-        history = self.offsets.new_zeros(rows, 1, self.codebooks.width)
-        return DecodingState(self.frames.new_cache(rows), self.codes.new_cache(rows), history)
+    def sequence(self, condition: Tensor, history: Tensor, heading: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        """The global transformer's inputs, which end with the frames of `history`, and their positions."""
+        if not self.prefix:
+            return self.condition_in(condition) + self.history_in(history), None
+        parts = [*([] if heading is None else [heading]), self.condition_in(condition), self.history_in(history)]
+        x = torch.cat([part.float() for part in parts], dim=1)
+        positions = torch.arange(x.shape[1], device=x.device)
+        positions[x.shape[1] - history.shape[1] :] += self.window - condition.shape[1]
+        return x, positions
 
-    def prefill(self, condition: Tensor, heading: Tensor | None, codes: Tensor, history_books: int) -> DecodingState:
-        """The state after a prefix, and after the `codes`, [B, K, n], that its first frames already have."""
-        state = self.start(len(condition))
-        shown = codes.new_full(codes[:, 0].shape, history_books)
-        history = torch.cat([state.history, self.codebooks.add_up(codes, shown)], dim=1)
-        self._attend(condition, history[:, :-1], heading, state.frames)
-        state.frames.skipped, state.history = self.window - condition.shape[1], history[:, -1:]
-        return state
+    def step(self, condition: Tensor, history: Tensor, place: Place, local: Tensor, chooser: Chooser) -> Tensor:
+        """One frame's codes, [B, K], from its condition and what it is shown of the frame before, each [B, 1, width].
 
-    def step(self, condition: Tensor, state: DecodingState, chooser: Chooser) -> Tensor:
-        """One frame's codes, [B, K], from its condition, [B, 1, width]."""
-        inputs = self.history_in(state.history)
-        hidden = self.frames.step(inputs if self.prefix else self.condition_in(condition) + inputs, state.frames)
-        codes, state.history = self._choose(condition, hidden, state.codes, chooser)
-        return codes
+        `local` is the local transformer's slots.
+        """
+        inputs = self.history_in(history)
+        hidden = self.frames.extend(inputs if self.prefix else self.condition_in(condition) + inputs, place)
+        return self._choose(condition, hidden, local, chooser)
 
     @property
     def reach(self) -> int:
@@ -138,39 +132,31 @@ class MultiScaleTransformer(nn.Module):
         """
         hidden = self.frames(self.condition_in(condition))
         rows, hidden = (x[:, -n_frames:].flatten(0, 1)[:, None] for x in (condition, hidden))
-        codes, _ = self._choose(rows, hidden, self.codes.new_cache(len(rows)), chooser)
-        return codes.unflatten(0, (-1, n_frames)).mT
+        device = hidden.device.type
+        like = hidden[:0].to(torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else hidden.dtype)
+        local = new_slots(self.codes.config, len(rows), len(self.codebooks), like)
+        return self._choose(rows, hidden, local, chooser).unflatten(0, (-1, n_frames)).mT
 
-    def _attend(self, condition: Tensor, history: Tensor, heading: Tensor | None, cache: Cache | None = None) -> Tensor:
-        """The global transformer's output for each frame of `history`."""
-        if not self.prefix:
-            return self.frames(self.condition_in(condition) + self.history_in(history))
-        parts = [*([] if heading is None else [heading]), self.condition_in(condition), self.history_in(history)]
-        x = torch.cat([part.float() for part in parts], dim=1)
-        positions, first = torch.arange(x.shape[1], device=x.device), x.shape[1] - history.shape[1]
-        positions[first:] += self.window - condition.shape[1]
-        return self.frames(x, None, positions, cache)[:, first:]
-
-    def _choose(self, condition: Tensor, hidden: Tensor, cache: Cache, chooser: Chooser) -> tuple[Tensor, Tensor]:
-        """A frame's codes for each row, and what the next frame is shown of them."""
+    def _choose(self, condition: Tensor, hidden: Tensor, slots: Tensor, chooser: Chooser) -> Tensor:
         estimates = self._estimates(condition, hidden)
         features = chooser.guide(estimates["features"]) if estimates else None
         inputs = self.frame_to_codes(hidden) + self.book_embedding
-        cache.position = 0
-        history = total = hidden.new_zeros(len(hidden), 1, self.codebooks.width)
-        codes = []
+        total = hidden.new_zeros(len(hidden), 1, self.codebooks.width)
+        codes: list[Tensor] = []
         for book in range(len(self.codebooks)):
-            local = self.codes.step(inputs[:, book : book + 1] + self.code_in(total), cache).transpose(0, 1)
+            x = inputs[:, book : book + 1]
+            if book:
+                total = total + self.codebooks.pick(book - 1, codes[-1])
+                x = x + self.code_in(total)
+            local = self.codes.extend(x, Place(slots, book)).transpose(0, 1)
             residual = None if features is None else (features - total).transpose(0, 1)
             codes.append(chooser.choose(book, self._logits(local, residual, slice(book, book + 1), chooser.focus)[0]))
-            total = total + self.codebooks.pick(book, codes[-1])
-            if book < chooser.history_books:
-                history = total
-        return torch.stack(codes, dim=1), history
+        return torch.stack(codes, dim=1)
 
     def _estimates(self, condition: Tensor, hidden: Tensor) -> dict[str, Tensor]:
         return {}
 
-    def _logits(self, local: Tensor, residual: Tensor | None, books: slice, focus: float = 1) -> Tensor:
+    def _logits(self, local: Tensor, residual: Tensor | None, books: slice, focus: Tensor | int = 1) -> Tensor:
         """[books, N, codes], from the local outputs and from what earlier books leave of the estimate."""
-        return torch.bmm(local, self.scores[books]) + self.offsets[books]
+        scores = self.scorers[books.start](local) if self.scorers else torch.bmm(local, self.scores[books])
+        return scores + self.offsets[books]

@@ -35,9 +35,9 @@ class NearnessTransformer(MultiScaleTransformer):
         from_condition = self.condition_out(condition).float()
         return {"features": from_condition + self.frame_out(hidden), "condition": from_condition}
 
-    def _logits(self, local: Tensor, residual: Tensor | None, books: slice, focus: float = 1) -> Tensor:
+    def _logits(self, local: Tensor, residual: Tensor | None, books: slice, focus: Tensor | int = 1) -> Tensor:
         assert residual is not None
         scores, sharpness = super()._logits(local, residual, books), self.sharpness(local).float().clamp(max=7).exp()
         with torch.autocast(local.device.type, enabled=False):
             nearness = torch.baddbmm(self.norms[books], residual, self.codebooks.vectors[books].mT, beta=-1, alpha=2)
-            return torch.addcmul(scores, sharpness, nearness, value=focus)
+            return torch.addcmul(scores, sharpness * focus, nearness)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Literal
 
+import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
@@ -41,13 +42,15 @@ class EncoderModelConfig(TokenModelConfig):
 class TokenModel(nn.Module, ABC):
     n_heading = 0
     """How many positions `heading` fills."""
-    reads_codes = False
-    """Whether it is conditioned on the vocal's codes."""
 
     def __init__(self, config: TokenModelConfig, backbone: MultiScaleTransformer, reach: int = 0) -> None:
         """A frame's condition depends on the inputs of `reach` frames on each side."""
         super().__init__()
         self.sampling, self.backbone, self.reach = config.sampling, backbone, reach
+
+    @property
+    def device(self) -> torch.device:
+        return self.backbone.offsets.device
 
     def heading(self, rows: Inputs, guided: Tensor) -> Tensor | None:
         """[B, n_heading, the backbone's width]: what stands ahead of a prefix."""

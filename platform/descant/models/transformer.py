@@ -1,7 +1,6 @@
-"""A pre-norm transformer with rotary positions, stock attention and a sliding KV cache."""
+"""A pre-norm transformer with rotary positions, stock attention and a preallocated KV cache."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from pydantic import PositiveInt, model_validator
@@ -23,15 +22,15 @@ class TransformerConfig(Config):
         return self
 
 
-@dataclass
-class Cache:
-    """The keys and values of the last `window` positions, in a ring."""
+class Place(NamedTuple):
+    """Where new positions go in a KV cache."""
 
     slots: Tensor
-    """[layers, 2, B, heads, window, head width]"""
-    position: int = 0
-    skipped: int = 0
-    """How far the rotary positions have run ahead of `position`."""
+    """[layers, 2, B, heads, length, head width]"""
+    filled: Tensor | int = 0
+    """How many slots all rows have filled, or each row, [B]."""
+    positions: Tensor | None = None
+    """The new ones' rotary positions, [B, T]."""
 
 
 class Layer(nn.Module):
@@ -45,7 +44,12 @@ class Layer(nn.Module):
         self.feed_out = nn.Linear(4 * config.width, config.width)
 
     def forward(
-        self, x: Tensor, turns: Tensor | None, mask: Tensor | bool, slots: Tensor | None = None, position: int = 0
+        self,
+        x: Tensor,
+        turns: Tensor | None,
+        mask: Tensor | bool,
+        slots: Tensor | None = None,
+        filled: Tensor | int = 0,
     ) -> Tensor:
         """A `mask` of True is the causal one, which the fast attention kernels know, and False hides nothing."""
         qkv = self.qkv(self.attention_norm(x)).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
@@ -53,10 +57,12 @@ class Layer(nn.Module):
         if turns is not None:
             cos, sin = turns.to(qkv.dtype)
             query, key = (part * cos + part.roll(part.shape[-1] // 2, -1) * sin for part in (query, key))
-        if slots is not None:
-            at = position % slots.shape[-2]
-            slots[0, :, :, at : at + x.shape[1]], slots[1, :, :, at : at + x.shape[1]] = key, value
-            key, value = slots[..., : position + x.shape[1], :]
+        if slots is not None and isinstance(filled, int):
+            slots[0, :, :, filled : filled + x.shape[1]], slots[1, :, :, filled : filled + x.shape[1]] = key, value
+            key, value = slots[..., : filled + x.shape[1], :]
+        elif slots is not None and isinstance(filled, Tensor):
+            at = filled[:, None, None, None].expand_as(key)
+            key, value = slots[0].scatter_(2, at, key), slots[1].scatter_(2, at, value)
         attended = _attend(query, key, value, mask)
         x = x + self.attention_out(attended.transpose(1, 2).flatten(2))
         return x + self.feed_out(F.gelu(self.feed_in(self.feed_norm(x))))
@@ -83,44 +89,51 @@ class Transformer(nn.Module):
         self.layers = nn.ModuleList(Layer(config) for _ in range(config.layers))
         self.norm = nn.LayerNorm(config.width)
 
-    def forward(
-        self, x: Tensor, present: Tensor | None = None, positions: Tensor | None = None, cache: Cache | None = None
-    ) -> Tensor:
+    def forward(self, x: Tensor, present: Tensor | None = None, positions: Tensor | None = None) -> Tensor:
         """A full pass over [B, T, width]. `present`, [B, T], hides padding from a transformer with no window.
 
-        `positions`, [T], may leave gaps. An empty `cache` is filled, for `step` to go on from.
+        `positions`, [T], may leave gaps.
         """
         order = torch.arange(x.shape[1], device=x.device)
         mask: Tensor | bool = self.window is not None if present is None else present[:, None, None, :]
         if self.window is not None and self.window < len(order):
-            age = order[:, None] - order
-            mask = (age >= 0) & (age < self.window)
-        positions = order if positions is None else positions
-        turns, x = self._turns(positions), x.float()  # under autocast too, the residual stream and norms are fp32
-        for index, layer in enumerate(self.layers):
-            x = layer(x, turns, mask, None if cache is None else cache.slots[index])
-        if cache is not None:
-            cache.position = len(order)
+            mask = self._sees(order[:, None] - order)
+        turns = self._turns((order if positions is None else positions)[None])
+        x = x.float()  # under autocast too, the residual stream and norms are fp32
+        for layer in self.layers:
+            x = layer(x, turns, mask)
         return self.norm(x)
 
-    def new_cache(self, rows: int) -> Cache:
-        assert self.window is not None, "only a causal transformer decodes step by step"
-        width, layers, heads = self.config.width, self.config.layers, self.config.heads
-        return Cache(self.norm.weight.new_zeros(layers, 2, rows, heads, self.window, width // heads))
+    def extend(self, x: Tensor, place: Place) -> Tensor:
+        """What a full pass would give for the next position of each row, or for the first several.
 
-    def step(self, x: Tensor, cache: Cache) -> Tensor:
-        """The next position, [B, 1, width], as a full pass would give it."""
-        turns = self._turns(torch.tensor([cache.position + cache.skipped], device=x.device))
-        for layer, slots in zip(self.layers, cache.slots, strict=True):
-            x = layer(x, turns, False, slots, cache.position)
-        cache.position += 1
+        Where each row has its own `filled`, no shape depends on it, so a CUDA graph can replay the call.
+        """
+        mask: Tensor | bool = x.shape[1] > 1
+        if isinstance(place.filled, Tensor):
+            mask = self._sees(place.filled[:, None, None, None] - torch.arange(place.slots.shape[-2], device=x.device))
+        turns, x = self._turns(place.positions), x.float()
+        for layer, slots in zip(self.layers, place.slots, strict=True):
+            x = layer(x, turns, mask, slots, place.filled)
         return self.norm(x)
 
-    def _turns(self, positions: Tensor) -> Tensor | None:
-        """[2, T, head width]: cosines and signed sines. Doubles keep them exact an hour into a song."""
-        if not self.rotary:
+    def _sees(self, age: Tensor) -> Tensor:
+        assert self.window is not None
+        return (age >= 0) & (age < self.window)
+
+    def _turns(self, positions: Tensor | None) -> Tensor | None:
+        """[2, B, 1, T, head width]: cosines and signed sines."""
+        if positions is None or not self.rotary:
             return None
-        half = self.config.width // self.config.heads // 2
-        speeds = torch.logspace(0, -3, half, dtype=torch.float64, device=positions.device)
-        angles = positions[:, None] * torch.cat([-speeds, speeds])
-        return torch.stack([angles.cos(), angles.sin()])
+        angles = rotary_angles(self.config, positions)[:, None]
+        return torch.stack([torch.cat([angles.cos()] * 2, -1), torch.cat([-angles.sin(), angles.sin()], -1)])
+
+
+def rotary_angles(config: TransformerConfig, positions: Tensor) -> Tensor:
+    """[..., half a head's width]. Doubles keep them exact an hour into a song."""
+    half = config.width // config.heads // 2
+    return positions[..., None] * torch.logspace(0, -3, half, dtype=torch.float64, device=positions.device)
+
+
+def new_slots(config: TransformerConfig, rows: int, length: int, like: Tensor) -> Tensor:
+    return like.new_zeros(config.layers, 2, rows, config.heads, length, config.width // config.heads)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from descant.models.codec import Codec
+from descant.runtime.devices import computing_in
 from descant.runtime.timing import FRAME_RATE
 
 _LONGEST_CHUNK = 500
@@ -28,17 +29,22 @@ class Vocoder(nn.Module, ABC):
         return phase
 
     @torch.inference_mode()
-    def stream(self, chunks: Iterable[Tensor]) -> Iterator[Tensor]:
+    def stream(self, chunks: Iterable[Tensor], dtype: torch.dtype = torch.float32) -> Iterator[Tensor]:
         """Chunks of codes [K, T] to chunks of audio that join up to one `forward` over them all."""
         held = torch.zeros(1, self.n_books, 0, dtype=torch.long, device=next(self.parameters()).device)
         first_frame = done = 0
         phase: Tensor | float = 0.0
+
+        def play() -> Tensor:
+            with computing_in(dtype, held.device):
+                return self(held, first_frame, phase)[0]
+
         for chunk in (piece for each in chunks for piece in each.split(_LONGEST_CHUNK, dim=-1)):
             held = torch.cat([held, chunk[None].to(held)], dim=-1)
             if (ready := held.shape[-1] - self.reach) > done:
-                yield self(held, first_frame, phase)[0, done * self.hop : ready * self.hop]
+                yield play()[done * self.hop : ready * self.hop]
                 dropped = max(0, ready - self.reach)
                 phase = self.phase_after(held, dropped, phase)
                 held, first_frame, done = held[..., dropped:], first_frame + dropped, ready - dropped
         if held.shape[-1] > done:
-            yield self(held, first_frame, phase)[0, done * self.hop :]
+            yield play()[done * self.hop :]

@@ -48,6 +48,11 @@ def choose_precision(asked: Precision | Literal["auto"], device: torch.device) -
     return fast_precision(device) if asked == "auto" else asked
 
 
+def computing_in(dtype: torch.dtype, device: torch.device) -> torch.autocast:
+    narrow = dtype != torch.float32
+    return torch.autocast(device.type, dtype if narrow else None, enabled=narrow, cache_enabled=False)
+
+
 def check_precision(asked: str, name: str, capability: tuple[int, int]) -> None:
     if asked == "bf16" and capability < (8, 0):
         raise DescantError(f"{name} has no bf16, and would emulate it slowly. Set train.precision=auto, for fp16.")

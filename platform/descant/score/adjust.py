@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from descant.runtime.errors import DescantError
 from descant.score.model import HIGHEST_NOTE, LOWEST_NOTE, Beat, Chord, Note, Score, note_name, place_of
@@ -35,6 +35,19 @@ def with_intro(score: Score, bars: int) -> Score:
         for back in range(bars * first.per_bar, 0, -1)
     ]
     return _retimed(replace(score, beats=(*added, *score.beats)), 1, len(added) * first.duration_s)
+
+
+def repeated(score: Score, duration_s: float) -> Score:
+    """`score` again and again from its first note, cut off at `duration_s`."""
+    starts_s = [
+        turn * score.duration_s - score.notes[0].start_s for turn in range(2 + int(duration_s / score.duration_s))
+    ]
+    takes = [_retimed(score, 1, start_s) for start_s in starts_s]
+
+    def kept(kind: str) -> tuple[Any, ...]:
+        return tuple(item for take in takes for item in getattr(take, kind) if 0 <= item.start_s < duration_s)
+
+    return replace(score, notes=kept("notes"), beats=kept("beats"), chords=kept("chords"), duration_s=duration_s)
 
 
 def within_range(score: Score, lowest: int, highest: int) -> Score:

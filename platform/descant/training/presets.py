@@ -133,7 +133,7 @@ PRESETS: dict[str, dict[str, Tree]] = {
         ),
         "spectrogram-vae": _stage({"channels": (8, 16, 32, 32), "latent": 24}, 3000, 32, CLIP_FRAMES, 2e-3, clip=100),
         "lyric-vae": _stage(
-            _lyric_vae(192, 448, 16, dropout=0.25, teacher=_MINI_LM), 8000, 32, CLIP_FRAMES, 3e-3, weight_decay=0.1
+            _lyric_vae(192, 448, 16, dropout=0.2, teacher=_MINI_LM), 8000, 32, CLIP_FRAMES, 3e-3, weight_decay=0.1
         ),
         "aligner": _stage({"network": {"width": 160, "dilations": (1, 2, 4, 8, 1)}}, 3000, 24, 100, 3e-3),
     },

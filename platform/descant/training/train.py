@@ -1,5 +1,6 @@
 """Training components into a model set."""
 
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from descant.data.manifest import Corpus
 from descant.evaluation.registration import register_bundle
 from descant.models.bundle import CONFIG, Bundle
-from descant.models.components import COMPONENTS, TRAINABLE
+from descant.models.components import COMPONENTS, SONG_COMPONENTS, TRAINABLE
 from descant.models.model_set import open_bundles
 from descant.runtime.devices import default_device
 from descant.runtime.errors import DescantError
@@ -22,8 +23,11 @@ from descant.training.finetuning import REHEARSALS, tunable, with_rehearsal
 from descant.training.launch import Team, cluster_for, run_on_ray
 from descant.training.planning import Stage, plan, remaining, same_recipe
 from descant.training.run import CHECKPOINTS, INIT, RECORD, RUNS, Record, Run, summarise
+from descant.training.tasks.lyric_vae import LyricVaeTask
 
 Place = str | Path
+
+log = logging.getLogger(__name__)
 
 
 def train(
@@ -49,7 +53,7 @@ def train(
     if component != "all" and component not in TRAINABLE:
         raise DescantError(f"There is no component '{component}'. Choose from: all, {', '.join(TRAINABLE)}.")
     folder, source, corpora = locate(out), resolve(init) if init else None, open_corpora(data)
-    names = [component] if component != "all" else tunable(corpora, source) if source else list(COMPONENTS)
+    names = [component] if component != "all" else tunable(corpora, source) if source else trainable(corpora)
     stages = plan(names, preset, corpora, overrides, source)
     if source is None and component != "all":
         open_bundles(folder, stages[0].parents)
@@ -82,11 +86,22 @@ def open_corpora(data: Place | Sequence[Place]) -> list[Corpus]:
     return [Corpus.open(place) for place in ([data] if isinstance(data, Place) else data)]
 
 
+def trainable(corpora: Sequence[Corpus]) -> list[str]:
+    """What `all` trains from nothing."""
+    if any(corpus.having(LyricVaeTask.sources("lyric-vae"), "train") for corpus in corpora):
+        return list(COMPONENTS)
+    log.warning("No song has both music and lyrics, so the set gets no lyric models.")
+    return list(SONG_COMPONENTS)
+
+
 def borrow(source: Location, out: Location, names: Sequence[str], overwrite: bool = False) -> None:
     """Copy in the bundles that `out` lacks, so that it ends as a whole set."""
     for name in (name for name in names if (source / name).is_dir()):
         present = (out / name).exists() if isinstance(out, Path) else (out / name / CONFIG).exists()
-        if overwrite or not present:
+        if present and not overwrite:
+            continue
+        # Opening what is there refuses a folder that is not a bundle.
+        if not present or Bundle.open(out / name).header != Bundle.open(source / name).header:
             Bundle.open(source / name).copy_to(out / name)
 
 

@@ -12,6 +12,7 @@ from descant.audio.character import CLIP_S
 from descant.data.lyrics.choosing import Verse, choose_lines
 from descant.data.lyrics.labelling import LABELLERS, line_moods
 from descant.data.lyrics.pairing import clip_moods, pair
+from descant.data.lyrics.patterns import draw_lines
 from descant.data.lyrics.pieces import MUSIC, OWN_LINES, Piece, find_pieces, prepare_piece
 from descant.data.lyrics.poems import read_poems
 from descant.data.lyrics.slurs import has_slur
@@ -38,6 +39,7 @@ def build_lyric_corpus(
     out: Path,
     poems: Sequence[Path] = (),
     *,
+    patterns: int = 0,
     labeller: str | None = None,
     grader: str | None = None,
     encoding: str | None = None,
@@ -64,10 +66,12 @@ def build_lyric_corpus(
         chosen = choose_lines(written + texts, grader or GRADER, progress)
         sheets = list(map(_own_lines, pieces, own, chosen))
         splits = _splits([piece.name for piece in pieces])
-        if loose := [poem for poem in chosen[len(pieces) :] if poem]:
+        if loose := _loose_lines([poem for poem in chosen[len(pieces) :] if poem], patterns, "validation" in splits):
             _add_by_mood(sheets, folders, splits, loose, labeller, progress)
         if not any(sheets):
-            raise DescantError("No music has usable lyrics. Put .lrc or .txt files beside it, or add --poems.")
+            raise DescantError(
+                "No music has usable lyrics. Put .lrc or .txt files beside it, or add --poems or --patterns."
+            )
         corpus = Corpus(out, tuple(map(partial(_entry, out), pieces, sheets, splits)))
         corpus.save()
     return corpus, sum(map(len, sheets))
@@ -97,25 +101,30 @@ def _splits(names: Sequence[str]) -> list[Split]:
     return ["validation" if each and not all(held) else "train" for each in held]
 
 
+def _loose_lines(poems: list[list[Verse]], patterns: int, validating: bool) -> list[tuple[Verse, Split]]:
+    """A poem's lines all go to one split. Only real lines are held out."""
+    homes = _splits([poem[0].text for poem in poems])
+    real = [(verse, home if validating else "train") for poem, home in zip(poems, homes, strict=True) for verse in poem]
+    return [*real, *((Verse(text, 0, 1), "train") for text in draw_lines(patterns))]
+
+
 def _add_by_mood(
     sheets: list[list[TimedLine]],
     folders: list[Path],
     splits: list[Split],
-    poems: list[list[Verse]],
+    loose: list[tuple[Verse, Split]],
     labeller: str | None,
     progress: bool,
 ) -> None:
-    """A poem's lines all go to one split."""
-    lines = [verse for poem in poems for verse in poem]
+    lines, line_splits = [verse for verse, _ in loose], np.array([split for _, split in loose])
     heard = [clip_moods(folder / MUSIC) for folder in track(folders, "Hearing moods", len(folders), progress)]
     clips = np.array([(song, place) for song, each in enumerate(heard) for place in range(len(each))])
     if len(lines) > _MOST_LINES_PER_CLIP * len(clips):
         needed = len(lines) * CLIP_S / _MOST_LINES_PER_CLIP / 60
-        raise DescantError(f"{len(lines):,} lines of poems need {needed:.0f} minutes of music or more. Add music.")
+        raise DescantError(f"{len(lines):,} lines need {needed:.0f} minutes of music or more. Add music.")
     chinese = any(HAN.search(verse.text) for verse in lines)
     read = line_moods([verse.text for verse in lines], labeller or LABELLERS["zh" if chinese else "en"], progress)
-    homes = _splits([poem[0].text for poem in poems]) if "validation" in splits else ["train"] * len(poems)
-    line_splits, clip_splits = np.repeat(homes, list(map(len, poems))), np.array(splits)[clips[:, 0]]
+    clip_splits = np.array(splits)[clips[:, 0]]
     rng, lengths_s = np.random.default_rng(0), [min(CLIP_S, _duration_s(folder)) for folder in folders]
     for split in np.unique(line_splits):
         ours, theirs = np.flatnonzero(line_splits == split), np.flatnonzero(clip_splits == split)

@@ -16,6 +16,8 @@ from descant.score.language.verse import count_syllables, join_line, line_key, s
 
 _SYLLABLES = range(2, 17)
 _STOP = re.compile(r"[,;:.!?—–-]\W*$")
+_GOES_ON = frozenset("and as but for nor of or than that to which who whom whose yet".split())
+"""A line that starts so, or ends with no stop, is a piece of a sentence, and has grade 0."""
 _RARITY_FORGIVEN = 0.75
 """The share of its words' rarity that a line is not marked down for. At 0, the dullest lines would be the best."""
 
@@ -40,7 +42,8 @@ def choose_lines(poems: Sequence[Sequence[str]], grader: str, progress: bool) ->
             if count_syllables(words) in _SYLLABLES and not has_slur(words) and line_key(words) not in seen:
                 seen.add(line_key(words))
                 chosen[-1].append(verse := Verse(join_line(words), place, float(chinese)))
-                stopped += [verse] if not chinese and (_STOP.search(poem[place]) or not punctuated) else []
+                if not chinese and words[0] not in _GOES_ON and (_STOP.search(poem[place]) or not punctuated):
+                    stopped.append(verse)
     for verse, grade in zip(stopped, _grades([v.text for v in stopped], grader, progress), strict=True):
         verse.grade = round(float(grade), 3)
     return chosen

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from descant.data.manifest import Song
 from descant.data.shards import Crop
-from descant.inference.decoding import decode
+from descant.inference.decoding.engine import Engine
 from descant.models.token_model import Inputs, TokenModel
 from descant.score.frames import Frames
 from descant.training.settings import NO_AUGMENTATION, Augmentation, Settings
@@ -76,7 +76,8 @@ class TokenTask(Task):
         """Free-running output, whose faults the losses don't show, beside the real codes."""
         batch, vocoder = self.samples([0]), self.context.vocoder()
         frames = {name: x[:, :_PREVIEW_FRAMES] for name, x in batch.items() if x.shape[1:2] == batch["shown"].shape[1:]}
-        made = torch.cat(list(decode(model, frames, self.row_inputs(batch), [(0,)])), dim=-1).to(self.device)
+        stream = Engine(model, "fp32").stream([{k: x[0] for k, x in frames.items()}], self.row_inputs(batch), (0,))
+        made = torch.cat(list(stream), dim=-1)[None].to(self.device)
         codes = {"made": made, "real": frames[f"{self.context.stem}_codes"].long().mT}
         books = self.context.parents[f"{self.context.stem}-codec"].codebooks()
         features = {name: books.add_up(each)[0] for name, each in codes.items()}
