@@ -12,8 +12,10 @@ if TYPE_CHECKING:
     from descant.runtime.errors import DescantError
     from descant.score.model import Score
     from descant.score.reading import read_score
+    from descant.serving.client import Client
 
 __all__ = [
+    "Client",
     "DescantError",
     "Line",
     "Score",
@@ -30,6 +32,7 @@ __all__ = [
 disable_telemetry()
 
 _HOMES = {
+    "Client": "serving.client",
     "DescantError": "runtime.errors",
     "Line": "inference.lyrics",
     "Score": "score.model",

@@ -11,6 +11,7 @@ import torch
 
 from descant.bench.machine import TUNE, read_bandwidth
 from descant.bench.musicgen import GUIDANCE, time_musicgen
+from descant.bench.start_up import time_start_up
 from descant.inference.accompaniment import chart_frames, hear, read_prompt
 from descant.inference.api import load_models, stream
 from descant.inference.decoding.engine import Engine
@@ -71,6 +72,7 @@ def bench_decoding(preset: str, precision: Precision, seconds: float, n_streams:
         "stages_frames_per_s": stages,
         "song": {"first_audio_s": times_s[0], "whole_s": times_s[-1], "real_time": seconds / times_s[-1]},
         "streams": {"count": n_streams, "frames_per_s": together, "over_one": together / ours},
+        "start": time_start_up(),
         **_limits(engine, n_frames, ours),
     }
     if peer:
@@ -96,6 +98,7 @@ def to_text(report: dict[str, Any]) -> str:
             **report["song"]
         ),
     ]
+    rows += ["One bar, as a command: {sing_s:.2f} s, {ratio:.2f} times its imports.".format(**report["start"])]
     if "share_of_limit" in report:
         rows += [
             "A V2A frame reads {weights:.0f} MB of weights and {cache:.0f} MB of cache:".format(

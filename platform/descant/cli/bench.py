@@ -95,6 +95,34 @@ def decode(
 
 
 @app.command()
+def serve(
+    models: options.Models = "starter",
+    seconds: Annotated[float, typer.Option(min=2, max=600, help="The length of the song that is timed.")] = 180,
+    songs: Annotated[int, typer.Option(min=1, max=10_000, help="How many short songs make the soak.")] = 300,
+    as_json: options.Json = False,
+) -> None:
+    """Time the service on loopback: one song, eight at once, and a soak with bad input and a killed replica."""
+    from descant.serving.launch import require_serving
+
+    require_serving()
+    from descant.bench.serving import bench_serving
+
+    report = bench_serving(models, seconds, songs)
+    memory = ", ".join(f"{size:.2f}" for size in report["soak"]["memory_gb"])
+    rows = [
+        "One song: {served_s:.2f} s served, {in_process_s:.2f} s in process, ratio {ratio:.2f}; "
+        "first audio in {first_audio_s:.2f} s.".format(**report["one"]),
+        "Eight at once: {throughput_over_one:.2f} times the throughput, cores {cores_busy:.0%} busy.".format(
+            **report["eight"]
+        ),
+        "Soak: {done} done, {refused} refused, {lost} lost; first audio {first_audio_median_s:.2f} s at the median, "
+        "{first_audio_p99_s:.2f} s at the 99th percentile.".format(**report["soak"]),
+        f"Memory after each fifth of it: {memory} GB.",
+    ]
+    typer.echo(json.dumps(report) if as_json else "\n".join(rows))
+
+
+@app.command()
 def lyrics(
     clip: Annotated[Path | None, typer.Option(help="Music to write for; the starter plays some if not given.")] = None,
     n: Annotated[int, typer.Option("-n", "--lines", help="How many lines.")] = 100,

@@ -1,11 +1,27 @@
 """The `descant` command."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 
 import typer
 
-from descant.cli import ablate, accompany, bench, corpus, doctor, evaluate, lyrics, models, promote, score, sing, train
+from descant.cli import (
+    ablate,
+    accompany,
+    bench,
+    corpus,
+    doctor,
+    evaluate,
+    lyrics,
+    models,
+    promote,
+    score,
+    serve,
+    sing,
+    train,
+)
 from descant.runtime.errors import DescantError
 
 app = typer.Typer(
@@ -16,7 +32,7 @@ app = typer.Typer(
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (
     *(sing.sing, accompany.accompany, lyrics.lyrics, score.score, train.train, evaluate.evaluate, models.models),
-    *(promote.promote, promote.rollback, ablate.ablate, doctor.doctor),
+    *(promote.promote, promote.rollback, ablate.ablate, doctor.doctor, serve.serve),
 )
 for command in _COMMANDS:
     app.command()(command)
@@ -25,6 +41,8 @@ app.add_typer(bench.app, name="bench")
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # at the usual 700, the collector runs hundreds of times while torch is imported
+    atexit.register(gc.freeze)  # and goes over all of it again at exit
     run(app)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from descant.runtime.errors import DescantError
-from descant.runtime.storage import Location
+from descant.runtime.storage import Location, read_changing
 
 _BEAT_S = 3
 _BEATS_TO_EXPIRE = 4
@@ -48,10 +48,10 @@ def _hold(folder: Location) -> Iterator[None]:
 def _lease(path: Any, busy: DescantError) -> Iterator[None]:
     """S3 has no locks. The holder keeps rewriting an object, and one that stops changing is a dead holder's."""
     with suppress(FileNotFoundError):
-        seen = path.read_bytes()
+        seen = read_changing(path)
         for _ in range(_BEATS_TO_EXPIRE):
             time.sleep(_BEAT_S)
-            if path.read_bytes() != seen:
+            if read_changing(path) != seen:
                 raise busy
         path.unlink()
     try:

@@ -70,6 +70,11 @@ def write_bytes(target: Location, content: bytes) -> None:
         draft.write_bytes(content)
 
 
+def read_changing(file: Location) -> bytes:
+    """In one request, since S3's usual two fail if the object is rewritten between them."""
+    return file.read_bytes() if isinstance(file, Path) else file.fs.cat_file(file.path, max_concurrency=1)
+
+
 def copy_file(source: Location, target: Path) -> None:
     if isinstance(source, Path):
         shutil.copyfile(source, target)
