@@ -30,9 +30,10 @@ def test_the_examples_read_without_a_notice(cli, repository, name):
     assert done.stderr == ""
 
 
-def test_reading_a_score_does_not_import_torch(write_score):
+@pytest.mark.parametrize("command", ["score", "--help"])
+def test_help_and_reading_a_score_do_not_import_torch(write_score, command):
     code = "import sys; from descant.cli.main import app; app(standalone_mode=False); assert 'torch' not in sys.modules"
-    assert subprocess.run([sys.executable, "-c", code, "score", write_score("C4:4:hi")]).returncode == 0
+    assert subprocess.run([sys.executable, "-c", code, command, write_score("C4:4:hi")]).returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_sing_and_accompany_write_their_files(cli, write_score, tmp_path):
 
 def test_the_starter_is_whole_and_within_its_size(cli):
     components = json.loads(cli("models", "--json").stdout)
-    assert len(components) == 7
+    assert len(components) == 9
     assert sum(facts["bytes"] for facts in components.values()) <= 40e6
 
 

@@ -19,7 +19,7 @@ from descant.training.train import train
 
 def test_two_workers_train_every_component_into_a_set_that_sings(cluster, corpus, tmp_path, write_score):
     bundles = train("all", "tiny", corpus.root, tmp_path / "set", workers=2, zero=3, progress=False)
-    assert len(bundles) == 7
+    assert len(bundles) == 9
     song = descant.sing(write_score("C4:2:hel- E4:2:lo"), "piano", models=tmp_path / "set", out=tmp_path / "take")
     assert song.duration_s == 3.5
     assert np.isfinite(song.mix).all()

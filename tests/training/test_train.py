@@ -54,11 +54,11 @@ def test_each_run_is_in_mlflow_with_its_origins_losses_and_previews(tiny_set, co
     assert origins.items() <= logged.data.params.items()
     assert logged.data.metrics["validation/loss"] == header.training["losses"]["validation/loss"]
     files = {Path(file.path).name for file in client.list_artifacts(run_id, "validation/step-0000010")}
-    silent = component.endswith(("codec", "tower"))
+    silent = component.endswith(("codec", "tower", "vae"))
     assert files == ({"picture.png"} if silent else {"made.wav", "real.wav", "spectrograms.png"})
 
 
-@pytest.mark.parametrize("component", ["vocal-vocoder", "accompaniment-vocoder", "svs", "v2a"])
+@pytest.mark.parametrize("component", ["vocal-vocoder", "accompaniment-vocoder", "svs", "v2a", "spectrogram-vae"])
 def test_training_lowers_the_validation_loss(run, tiny_set, tmp_path, component):
     shutil.copytree(tiny_set, tmp_path / "set")
     untrained = run(component, "train.steps=1", "train.learning_rate=1e-9", overwrite=True)[component]

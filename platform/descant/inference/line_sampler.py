@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from descant.models.lyric_vae import FIRST_WORD, MAX_LINE_WORDS, MAX_SYLLABLES, NOTHING, Guides, LyricVae
+from descant.models.lyric_vae import FIRST_WORD, MAX_LINE_WORDS, MAX_SYLLABLES, NOTHING, UNKNOWN, Guides, LyricVae
 from descant.score.language.verse import COMMA, is_weak, stresses
 
 LONGEST_WORD = 6
@@ -56,7 +56,7 @@ class LineSampler:
         pulls = _MOOD_PULL * moods.clamp(max=1.5)
         lines, merits = torch.full((n_rows, MAX_LINE_WORDS + 1), NOTHING), torch.zeros(n_rows)
         rows, left, awaited, state = torch.arange(n_rows), plans.syllables, plans.awaited, None
-        scanned = bool(plans.accents.any())
+        scanned, fluency = bool(plans.accents.any()), torch.zeros(n_rows)
         for step in range(MAX_LINE_WORDS):
             before, ending, at = lines[rows, step], plans.ending[rows], torch.arange(len(rows))
             guides = Guides(left[:, None], awaited[:, None], ending[:, None], torch.ones(len(rows), 1))
@@ -79,10 +79,10 @@ class LineSampler:
 
             words = _choose(logits, temperature, generator)
             lines[rows, step + 1] = words
+            fluency[rows] += likely[at, words]
             merits[rows] += (
-                likely[at, words]
+                _MOOD_MERIT * moods[kind[rows], words]
                 - _RARITY_FORGIVEN * self.commonness[words]
-                + _MOOD_MERIT * moods[kind[rows], words]
                 + _STRESS_MERIT * (beats * self.stress[words]).sum(-1)
             )
             left = left - torch.where(words == awaited, owed, self.syllables[words])
@@ -95,7 +95,19 @@ class LineSampler:
                 awaited[going],
                 (state[0][:, going], state[1][:, going]),
             )
-        return lines[:, 1:], merits / (lines.count_nonzero(1) + 1)
+        ids = lines[:, 1 : step + 2]
+        if plans.awaited.any() or plans.ending.any():
+            fluency = self._unguided_fluency(ids, plans)
+        return ids, (merits + fluency) / (ids.count_nonzero(1) + 1)
+
+    def _unguided_fluency(self, ids: Tensor, plans: Plans) -> Tensor:
+        """A decoder that is told of a word expects it, however badly it fits."""
+        counts = torch.where(ids == UNKNOWN, plans.awaited_syllables[:, None], self.syllables[ids])
+        left, nothing = counts.flip(1).cumsum(1).flip(1).clamp(max=MAX_SYLLABLES), torch.full_like(ids, NOTHING)
+        guides, real = Guides(left, nothing, nothing, torch.ones(ids.shape)), ids != NOTHING
+        decoded = self.model.decode(F.pad(ids, (1, -1), value=NOTHING), guides, plans.latents, plans.clips)[0]
+        surprise = F.cross_entropy(self.model.logits(decoded[real]).float(), ids[real], reduction="none")
+        return -torch.zeros(ids.shape).masked_scatter(real, surprise).sum(1)
 
 
 def _choose(logits: Tensor, temperature: float, generator: torch.Generator) -> Tensor:

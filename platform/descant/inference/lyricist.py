@@ -1,8 +1,13 @@
 """Writing lines to a brief: many are drawn, and the best that are new are kept."""
 
+import heapq
+import math
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -26,6 +31,7 @@ from descant.score.language.verse import (
     line_key,
     rhyme,
     split_line,
+    with_articles,
 )
 
 _USUAL_SYLLABLES = torch.tensor([6, 7, 7, 8, 8, 8, 9, 10])
@@ -33,7 +39,7 @@ _TEMPERATURES = (0.7, 0.8, 1.0, 1.3, 2.0)
 """Of each round. A later one is needed only when the brief leaves few lines."""
 _DRAWS_PER_LINE, _LEAST_DRAWS, _ROWS_AT_ONCE = 3, 192, 384
 _LATENT_SPREAD = 0.6
-_LIKENESS_MERIT = 1.0
+_LIKENESS_MERIT, _ECHO_COST = 1.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -61,9 +67,8 @@ class Lyricist:
     @torch.inference_mode()
     def write(self, briefs: Sequence[Brief], count: int, generator: torch.Generator, used: set[str]) -> list[list[str]]:
         """For each brief, up to `count` lines, best first. None is a training line or in `used`, which they join."""
-        n_draws = max(_LEAST_DRAWS, _DRAWS_PER_LINE * count)
         used.update(line_key(split_line(brief.like)) for brief in briefs if brief.like)
-        return [self._write(brief, count, n_draws, generator, used) for brief in briefs]
+        return [self._write(brief, count, generator, used) for brief in briefs]
 
     def rhymes(self, word: str) -> Tensor:
         """The ids of the words that could end a line that rhymes with `word`."""
@@ -77,17 +82,19 @@ class Lyricist:
                 groups.setdefault(rhyme(word), []).append((at, word))
         return groups
 
-    def _write(self, brief: Brief, count: int, n_draws: int, generator: torch.Generator, used: set[str]) -> list[str]:
+    def _write(self, brief: Brief, count: int, generator: torch.Generator, used: set[str]) -> list[str]:
         found: dict[str, tuple[float, list[str]]] = {}
+        n_draws = max(_LEAST_DRAWS, _DRAWS_PER_LINE * count) * (4 if brief.word or brief.rhyme or brief.like else 1)
         for temperature in _TEMPERATURES:
             for words, merit in self._draw(brief, n_draws, temperature, generator):
                 if (key := line_key(words)) not in used:
                     found[key] = max(found.get(key, (merit, words)), (merit, words))
             if len(found) >= count:
                 break
-        best = sorted(found, key=lambda key: -found[key][0])[:count]
+        best = _varied({key: merit for key, (merit, _) in found.items()}, count)
         used.update(best)
-        return [join_line(found[key][1]) for key in best]
+        names = {word.lower(): word for word in re.findall(r"\w+", brief.word or "") if word.istitle()}
+        return [join_line(names.get(word, word) for word in found[key][1]) for key in best]
 
     def _draw(
         self, brief: Brief, n_draws: int, temperature: float, generator: torch.Generator
@@ -96,16 +103,18 @@ class Lyricist:
         names = ["", "".join(required), *self.writer.config.words]
         for first in range(0, n_draws, _ROWS_AT_ONCE):
             plans = self._plan(brief, min(_ROWS_AT_ONCE, n_draws - first), generator)
+            if not len(plans.syllables):
+                continue
             ids, merits = self.sampler.draw(plans, temperature, generator)
             if brief.like:
                 merits += _LIKENESS_MERIT * self._likeness(brief.like, ids, plans.clips)
-            lines = [[names[at] for at in row if at] for row in ids.tolist()]
+            lines = [with_articles([names[at] for at in row if at]) for row in ids.tolist()]
             copied = self.copies.holds(list(map(line_key, lines)))
             for words, merit, copy, length in zip(
                 lines, merits.tolist(), copied, plans.syllables.tolist(), strict=True
             ):
                 # A word or two is always a copy of something.
-                if (not copy or length <= 2) and count_syllables(words) == length and words[-1] != COMMA:
+                if (not copy or length <= 2) and count_syllables(words) == length and can_end(words[-1]):
                     yield words, merit
 
     def _plan(self, brief: Brief, n_rows: int, generator: torch.Generator) -> Plans:
@@ -121,8 +130,7 @@ class Lyricist:
             model_words = split_line(brief.like)
             latents = self._posterior(model_words, clips).sample(_LATENT_SPREAD * noise)
             syllables = brief.syllables or count_syllables(model_words)
-            kept = [at for word in model_words if not is_weak(word) and (at := self.writer.word_ids.get(word))]
-            awaited = pick(torch.tensor([NOTHING, *kept, *kept]))
+            awaited = pick(torch.tensor([NOTHING, *self._notable(model_words) * 2]))
         owed = self.sampler.syllables[awaited]
         if brief.word:
             required = split_line(brief.word)
@@ -145,7 +153,13 @@ class Lyricist:
         return self.writer.encode(torch.tensor([self.writer.ids_of(words)]).expand(len(clips), -1), clips)
 
     def _likeness(self, line: str, ids: Tensor, clips: Tensor) -> Tensor:
-        return F.cosine_similarity(self._posterior(split_line(line), clips).mean, self.writer.encode(ids, clips).mean)
+        """In the latent space, and in the words that matter."""
+        words = split_line(line)
+        shared = torch.isin(ids, torch.tensor(self._notable(words), dtype=torch.long)).sum(1)
+        return F.cosine_similarity(self._posterior(words, clips).mean, self.writer.encode(ids, clips).mean) + shared / 2
+
+    def _notable(self, words: list[str]) -> list[int]:
+        return [at for word in words if not is_weak(word) and (at := self.writer.word_ids.get(word))]
 
     def check(self, brief: Brief) -> None:
         """Stop if a brief, as a user gives it, can't be met."""
@@ -165,3 +179,20 @@ class Lyricist:
             raise DescantError(f"{brief.word!r} has {needed} syllables. Raise --syllables, or choose another --word.")
         if brief.rhyme and not len(self.rhymes(split_line(brief.rhyme)[-1])):
             raise DescantError(f"The lyric model knows no rhyme for {brief.rhyme!r}. Choose another --rhyme.")
+
+
+def _varied(merits: dict[str, float], count: int) -> list[str]:
+    """The best lines, where each is marked down for the pairs of words that it shares with better ones."""
+    pairs = {key: set(pairwise(["", *key.split(), ""])) for key in merits}
+    queue, used = [(-merit, key) for key, merit in merits.items()], Counter[tuple[str, str]]()
+    heapq.heapify(queue)
+    chosen: list[str] = []
+    while queue and len(chosen) < count:
+        key = heapq.heappop(queue)[1]
+        cost = _ECHO_COST * sum(math.sqrt(used[pair]) for pair in pairs[key]) / len(pairs[key]) - merits[key]
+        if queue and cost > queue[0][0]:  # costs only rise, so the others' are lower bounds
+            heapq.heappush(queue, (cost, key))
+        else:
+            chosen.append(key)
+            used.update(pairs[key])
+    return chosen

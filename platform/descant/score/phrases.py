@@ -27,7 +27,7 @@ def phrase_accents(tune: Score) -> list[list[float]]:
         held = held_notes(phrase, _count(slots, start, end))
         onsets = [note.start_s for at, note in enumerate(phrase) if at not in held]
         weights = np.array([_weight(tune.beats[max(0, bisect_right(starts, at + 0.03) - 1)], at) for at in onsets])
-        weights += 0.15 * np.log2(np.diff([*onsets, phrase[-1].end_s]).clip(0.1, 2))
+        weights = weights + 0.15 * np.log2(np.diff([*onsets, phrase[-1].end_s]).clip(0.1, 2))
         around = np.pad(weights, 1, mode="reflect" if len(weights) > 1 else "edge")
         accents.append((2 * weights - around[:-2] - around[2:]).clip(-1, 1).tolist())
     return accents

@@ -1,6 +1,7 @@
 """Building a lyric corpus."""
 
 import logging
+import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -29,7 +30,8 @@ from descant.score.language.verse import split_line
 GRADER = "distilbert/distilgpt2"
 _PIECES = "pieces"
 _VALIDATION_EVERY = 25
-_MOST_LINES_PER_CLIP = 200
+_MOST_LINES_PER_CLIP = 100
+"""On average."""
 
 log = logging.getLogger(__name__)
 
@@ -120,8 +122,8 @@ def _add_by_mood(
     heard = [clip_moods(folder / MUSIC) for folder in track(folders, "Hearing moods", len(folders), progress)]
     clips = np.array([(song, place) for song, each in enumerate(heard) for place in range(len(each))])
     if len(lines) > _MOST_LINES_PER_CLIP * len(clips):
-        needed = len(lines) * CLIP_S / _MOST_LINES_PER_CLIP / 60
-        raise DescantError(f"{len(lines):,} lines need {needed:.0f} minutes of music or more. Add music.")
+        needed = math.ceil(len(lines) * CLIP_S / _MOST_LINES_PER_CLIP / 60)
+        raise DescantError(f"{len(lines):,} lines need {needed} minutes of music or more. Add music.")
     chinese = any(HAN.search(verse.text) for verse in lines)
     read = line_moods([verse.text for verse in lines], labeller or LABELLERS["zh" if chinese else "en"], progress)
     clip_splits = np.array(splits)[clips[:, 0]]

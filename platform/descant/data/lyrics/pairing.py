@@ -14,6 +14,7 @@ Moods = NDArray[np.float32]
 
 _LOOSENESS = (0.3, 0.6)
 """Noise on each axis, in standard deviations, so that a clip gets a range of lines. Dark or bright is less certain."""
+_LEAN = 0.55
 
 
 def clip_moods(path: Path) -> Moods:
@@ -24,12 +25,16 @@ def clip_moods(path: Path) -> Moods:
 
 
 def pair(lines: Moods, clips: Moods, rng: np.random.Generator) -> NDArray[np.int64]:
-    """Each line's clip. Ranks are matched, first on intensity and then on brightness, so all clips get as many."""
+    """Each line's clip. Ranks are matched, first on intensity and then on brightness.
+
+    An intense clip takes more lines. Scores mostly render as calm music, whose middle would otherwise count as neutral.
+    """
     loose = _normal_ranks(lines) + rng.normal(0, _LOOSENESS, lines.shape)
-    n_bands = max(1, round(min(len(lines), len(clips)) ** 0.5))
+    appetites = np.exp(_LEAN * clips[:, 0].clip(-1.5, 2.5))
+    bands = np.array_split(clips[:, 0].argsort(), round(len(clips) ** 0.5))
+    edges = np.cumsum([appetites[band].sum() for band in bands])[:-1] / appetites.sum() * len(lines)
     paired = np.zeros(len(lines), dtype=np.int64)
-    bands = (np.array_split(moods[:, 0].argsort(), n_bands) for moods in (loose, clips))
-    for ours, theirs in zip(*bands, strict=True):
+    for ours, theirs in zip(np.split(loose[:, 0].argsort(), edges.round().astype(int)), bands, strict=True):
         ours, theirs = ours[loose[ours, 1].argsort()], theirs[clips[theirs, 1].argsort()]
         paired[ours] = theirs[((np.arange(len(ours)) + 0.5) * len(theirs) / max(1, len(ours))).astype(int)]
     return paired

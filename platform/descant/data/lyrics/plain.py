@@ -13,6 +13,7 @@ _MODERN = dict(
     thou:you thee:you ye:you thy:your thyself:yourself hath:has hast:have doth:does dost:do didst:did hadst:had
     canst:can shalt:will shall:will wouldst:would couldst:could shouldst:should wert:were wast:were saith:says
     spake:spoke o'er:over e'er:ever ne'er:never e'en:even whate'er:whatever where'er:wherever whene'er:whenever
+    lov'd:loved call'd:called
     ev'ry:every tis:it's twas:it_was twill:it_will twere:it_were ere:before oft:often amid:among amidst:among
     amongst:among whilst:while unto:to thro:through tho:though neath:beneath morn:morning eve:evening yon:that
     naught:nothing nought:nothing aught:anything nigh:near hither:here thither:there whither:where o:oh nay:no yea:yes

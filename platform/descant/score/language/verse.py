@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from descant.score.language.labelling import HAN
 from descant.score.language.mandarin import pronounce_pinyin, read_characters
@@ -21,6 +22,7 @@ _WEAK = frozenset(
     with would you your
     """.split()
 )
+_CLOSING = frozenset("am are be by can do her him in it me on them us you".split())
 _MEDIAL = re.compile("^[iuv](?=[aeo])")
 
 
@@ -67,7 +69,16 @@ def is_weak(word: str) -> bool:
 
 
 def can_end(word: str) -> bool:
-    return not is_weak(word) or word in ("me", "you", "be")
+    return word in _CLOSING or not (is_weak(word) or word.endswith(("'re", "'ll", "'ve", "'d")))
+
+
+def with_articles(words: Sequence[str]) -> list[str]:
+    """With `a` or `an` as the next word's first sound asks."""
+    mended = list(words)
+    for at, (word, following) in enumerate(pairwise(words)):
+        if word in ("a", "an") and (syllables := _syllables(following)):
+            mended[at] = "a" if syllables[0].onset else "an"
+    return mended
 
 
 @lru_cache(maxsize=2**16)
