@@ -18,6 +18,12 @@ from descant.inference.song import SongStream, Stems
 from descant.inference.vocal import sing_codes
 from descant.models.vocoder import Vocoder
 from descant.runtime.timing import FRAME_RATE
+from descant.score.frames import Frames
+
+
+class Voiced(NamedTuple):
+    heard: Frames
+    vocal: list[Samples]
 
 
 class Played(NamedTuple):
@@ -42,25 +48,31 @@ def sing(models: LoadedSet, plan: Plan, _: Iterable[object]) -> Iterator[Tensor]
     yield from sing_codes(models.singing, models.vocal_codec, plan.score, plan.singer, plan.seed, n_frames)
 
 
-def voice(models: LoadedSet, plan: Plan, codes: Iterable[Tensor]) -> Iterator[Samples]:
-    return vocode(models.vocal_vocoder, codes, models.dtype)
-
-
-def play(models: LoadedSet, plan: Plan, vocal: Iterable[Samples]) -> Iterator[Played]:
-    """The plan of a recording never reads `vocal`."""
+def voice(models: LoadedSet, plan: Plan, codes: Iterable[Tensor]) -> Iterator[Voiced]:
+    """It listens for V2A, which is the slowest stage without that work."""
     passed: list[Samples] = []
 
     def passing() -> Iterator[Samples]:
-        for chunk in vocal:
+        for chunk in vocode(models.vocal_vocoder, codes, models.dtype):
             passed.append(chunk)
             yield chunk
 
-    config, rate = models.config("v2a"), plan.sample_rate
-    heard = [plan.recording[1]] if plan.recording else listen(config, models.models.get("vocal-codec"), passing(), rate)
+    for heard in listen(models.config("v2a"), models.vocal_codec, passing(), plan.sample_rate):
+        yield Voiced(heard, _emptied(passed))
+
+
+def play(models: LoadedSet, plan: Plan, voiced: Iterable[Voiced]) -> Iterator[Played]:
+    """The plan of a recording never reads `voiced`."""
+    passed: list[Samples] = []
+
+    def passing() -> Iterator[Frames]:
+        for each in voiced:
+            passed.extend(each.vocal)
+            yield each.heard
+
+    heard = [plan.recording[1]] if plan.recording else passing()
     for codes in accompany_codes(models.playing, heard, plan.chart, plan.style, plan.seed):
-        played = Played(codes, passed.copy())
-        passed.clear()
-        yield played
+        yield Played(codes, _emptied(passed))
 
 
 def mix(models: LoadedSet, plan: Plan, played: Iterable[Played]) -> Iterator[Stems]:
@@ -79,6 +91,11 @@ def mix(models: LoadedSet, plan: Plan, played: Iterable[Played]) -> Iterator[Ste
 
 def vocode(vocoder: Vocoder, codes: Iterable[Tensor], dtype: torch.dtype) -> Iterator[Samples]:
     return (chunk.cpu().numpy() for chunk in vocoder.stream(codes, dtype))
+
+
+def _emptied(chunks: list[Samples]) -> list[Samples]:
+    taken, chunks[:] = chunks.copy(), []
+    return taken
 
 
 def _beside(vocal: deque[Samples], backing: Samples) -> Samples:
