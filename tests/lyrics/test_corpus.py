@@ -99,7 +99,7 @@ def test_a_set_without_lyric_models_sings_and_says_what_it_lacks(tiny_set, built
 
 
 def test_the_same_code_trains_on_chinese(sources, tmp_path):
-    rng, characters = np.random.default_rng(0), [*list(common_characters())[::40], "天", "山", "月"]
+    rng, characters = np.random.default_rng(0), [*list(common_characters())[::6], "天", "山", "月"]
     verses = ["，".join("".join(rng.choice(characters, 5)) for _ in range(2)) + "。" for _ in range(90)]
     (tmp_path / "ci.json").write_text(json.dumps([{"paragraphs": verses}], ensure_ascii=False), encoding="gb18030")
     (tmp_path / "music").mkdir()

@@ -1,17 +1,17 @@
 """Lines of random words. They cover a language's sounds evenly, and no real lyric is among them."""
 
-from collections import Counter
 from collections.abc import Collection
 from functools import cache
 from random import Random
 
 from descant.score.language.lexicon import entries
-from descant.score.language.mandarin import readings
+from descant.score.language.mandarin import read_characters, readings, toneless
 from descant.score.language.pronounce import pronounce
 
 Line = list[tuple[str, int]]
 """Words with their syllable counts."""
 
+_FIRST_LEVEL = 3755
 _SMALL_WORDS = """
 the the the the the the and and and a a a i i i you you to to of of in in my my me is it on for with that your we
 all when will be so as at by from he she they her his our their there this was were are not no oh but or if then
@@ -36,11 +36,10 @@ def draw_line(rng: Random, n_syllables: int, characters: Collection[str] = ()) -
 
 @cache
 def common_characters() -> dict[str, str]:
-    """GB 2312's first level, with their pinyin. Those with two readings, or a syllable that few use, are left out."""
-    characters = [bytes([row, cell]).decode("gb2312") for row in range(0xB0, 0xD7) for cell in range(0xA1, 0xFF)]
-    single = {character: found.pop() for character in characters if len(found := readings(character)) == 1}
-    counts = Counter(single.values())
-    return {character: pinyin for character, pinyin in single.items() if counts[pinyin] > 1}
+    """A character for each syllable of GB 2312's first level, with its pinyin. It has as few readings as may be."""
+    cells = [bytes([row, cell]) for row in range(0xB0, 0xD8) for cell in range(0xA1, 0xFF)]
+    characters = sorted(b"".join(cells[:_FIRST_LEVEL]).decode("gb2312"), key=lambda each: -len(readings(each)))
+    return {each: pinyin for pinyin, each in {toneless(read_characters(c)[0]): c for c in characters}.items()}
 
 
 @cache

@@ -14,11 +14,11 @@ from descant.data.practice import band, voice
 from descant.data.practice.arrange import arrange
 from descant.data.practice.captions import describe_song
 from descant.data.practice.compose import compose
-from descant.data.practice.lyrics import draw_line
+from descant.data.practice.lyrics import common_characters, draw_line
 from descant.data.practice.singers import DEFAULT_SINGER, Singer, singer_named
 from descant.data.practice.speech import fetch_voice
 from descant.data.practice.styles import STYLES, Style
-from descant.data.practice.syllables import find_recordings, recorded
+from descant.data.practice.syllables import find_recordings
 from descant.runtime.config import Config
 from descant.runtime.errors import DescantError
 from descant.runtime.locks import exclusive
@@ -33,7 +33,7 @@ from descant.score.words import Word, gather_words
 
 SAMPLE_RATE = 24000
 MAX_MINUTES = 60_000
-VERSION = 1
+VERSION = 2
 """Raise this when the same seed stops giving the same songs."""
 
 _RECIPE = "practice.json"
@@ -133,7 +133,7 @@ def _draft(recipe: _Recipe, index: int) -> _Draft:
     style = list(STYLES.values())[index % len(STYLES)]
     bpm, drums = rng.uniform(*style.bpm), bool(style.drums) and rng.random() < 0.78
     # Speaking costs more than singing, so each line is sung twice, to different tunes.
-    lines = [draw_line(rng, rng.randint(5, 11), () if singer.piper else recorded()) for _ in range(3)]
+    lines = [draw_line(rng, rng.randint(5, 11), () if singer.piper else common_characters()) for _ in range(3)]
     lines += rng.sample(lines, len(lines))
     score = compose(rng, lines, bpm)
     if min(note.midi for note in score.notes) + 12 * singer.octave >= LOWEST_NOTE:

@@ -32,7 +32,8 @@ _SYMBOLS = IPA | {
     "CH": "tʃ",
     "JH": "dʒ",
 }
-_SLOWNESS = 1.1
+_SLOWNESS = 1.7
+_EARLY_HOPS, _TRANSITION_HOPS = 1.7, 3
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,11 @@ def speak(words: Sequence[Sequence[str]], voice: str) -> Speech:
     audio, lengths = session.run(None, {"input": tokens, "input_lengths": np.array([tokens.size]), "scales": scales})
     edges = np.concatenate([[0], lengths.ravel().cumsum()])
     # A sound is heard from the blank before its symbol, and runs until the next one starts.
-    heard_from = np.concatenate([[0], edges[1::2]]) - 0.5
+    heard_from = np.concatenate([[0], edges[1::2]]) - _EARLY_HOPS
     starts = heard_from[[*firsts, len(symbols)]]
+    # A vowel takes in the move from the consonant before it, which would be lost if that were sung quickly.
+    opens = np.flatnonzero(np.diff([int(is_vowel(phoneme)) for word in words for phoneme in word]) > 0) + 1
+    starts[opens] = np.maximum(starts[opens] - _TRANSITION_HOPS, starts[opens - 1])
     return Speech(audio.ravel(), np.stack([starts[:-1], starts[1:]], axis=1))
 
 

@@ -30,36 +30,35 @@ def find_recordings() -> Path:
     return folder
 
 
-@cache
-def recorded() -> dict[str, tuple[tuple[str, ...], Path]]:
-    """The common characters that have a recording, with their phonemes."""
-    from pypinyin import Style, lazy_pinyin
-
-    found, folder = {}, find_recordings()
-    for character, pinyin in common_characters().items():
-        zhuyin, syllable = lazy_pinyin(character, Style.BOPOMOFO)[0].strip("ˊˇˋ˙"), pronounce_pinyin(pinyin)
-        if paths := [path for tone in _TONES if (path := folder / f"{zhuyin}{tone}" / RECORDING).is_file()]:
-            found[character] = (*syllable.onset, syllable.vowel), paths[0]
-    return found
-
-
 def speak_syllables(words: Sequence[Sequence[str]]) -> Speech:
     """Each word is one syllable. Where its vowel starts again after a rest, it is said again."""
     pieces, spans, at = [], [], 0
     for word in words:
-        has_initial = word[0] != word[-1]
-        samples, edge = _syllable(tuple(word[: 1 + has_initial]))
-        length = len(samples) // SPEECH_HOP
-        spans += [(at, at + edge)] * has_initial + [(at + edge, at + length - 1)] * (len(word) - has_initial)
-        pieces.append(samples)
-        at += length
+        syllable = tuple(dict.fromkeys(word))
+        for phoneme in word:
+            samples, edge = _syllable(_source(syllable, phoneme))
+            first, last = (0, edge) if phoneme != word[-1] else (edge, len(samples) // SPEECH_HOP)
+            pieces.append(samples[first * SPEECH_HOP : last * SPEECH_HOP])
+            spans.append((at, at + last - first - (phoneme == word[-1])))
+            at += last - first
     return Speech(np.concatenate(pieces), np.array(spans, dtype=np.float64))
+
+
+@cache
+def _source(syllable: tuple[str, ...], phoneme: str) -> tuple[str, ...]:
+    """The recording to take a phoneme from. A few syllables have none, and are joined from two others."""
+
+    def fit(found: tuple[str, ...]) -> tuple[bool, ...]:
+        alike = (found[-1][:length] == syllable[-1][:length] for length in (1, 2))
+        return found == syllable, phoneme in found, *alike, len(found) == 1
+
+    return max(_recordings(), key=fit)
 
 
 @lru_cache(maxsize=512)
 def _syllable(phonemes: tuple[str, ...]) -> tuple[Samples, int]:
     """The trimmed recording, and the hop at which its final starts."""
-    samples = resample(*read_audio(_paths()[phonemes]), SPEECH_RATE)
+    samples = resample(*read_audio(_recordings()[phonemes]), SPEECH_RATE)
     hops = samples[: len(samples) // SPEECH_HOP * SPEECH_HOP].reshape(-1, SPEECH_HOP)
     hops = hops * 0.3 / abs(hops).max()
     power = np.square(abs(np.fft.rfft(hops * np.hanning(SPEECH_HOP))))
@@ -76,5 +75,13 @@ def _syllable(phonemes: tuple[str, ...]) -> tuple[Samples, int]:
 
 
 @cache
-def _paths() -> dict[tuple[str, ...], Path]:
-    return dict(recorded().values())
+def _recordings() -> dict[tuple[str, ...], Path]:
+    """By their phonemes."""
+    from pypinyin.style.bopomofo import converter
+
+    found, folder = {}, find_recordings()
+    for pinyin in common_characters().values():
+        zhuyin, syllable = converter.to_bopomofo(pinyin).strip("ˊˇˋ˙"), pronounce_pinyin(pinyin)
+        if paths := [path for tone in _TONES if (path := folder / f"{zhuyin}{tone}" / RECORDING).is_file()]:
+            found[*syllable.onset, syllable.vowel] = paths[0]
+    return found

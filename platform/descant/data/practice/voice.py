@@ -28,8 +28,12 @@ _STEP_S = 0.005
 _HOP_S = SPEECH_HOP / SPEECH_RATE
 _HZ = np.linspace(0, SPEECH_RATE / 2, 513)
 _VOWEL_BAND = (_HZ > 300) & (_HZ < 3500)
-_CLEAR_VOICE = np.interp(_HZ, [0, 3000, 6000, 11025], [0.001, 0.03, 0.3, 0.9])
-_BUZZ = np.interp(_HZ, [0, 800, 2500, 11025], [0.01, 0.1, 0.9, 1.0])
+_CLEAR_VOICE = np.interp(_HZ, [0, 3000, 6000, 11025], [0.06, 0.25, 0.62, 0.96])
+"""Aperiodicity. Air between the harmonics shows the formants, which makes words much clearer."""
+_BUZZ = np.interp(_HZ, [0, 800, 2500, 11025], [0.06, 0.15, 0.9, 1.0])
+_BRIGHTNESS = np.interp(_HZ, [500, 3000], [0, 0.6])
+_STOPS, _STOP_LIFT = frozenset("PTKBDG"), 0.6
+_BREATH = np.exp(np.interp(_HZ, [0, 500, 1600, 3000, 6000, 11025], [-17, -12.5, -10, -10.7, -13, -17]))
 
 
 @dataclass(frozen=True)
@@ -61,19 +65,21 @@ def sing(lines: Sequence[Sequence[Word]], n_samples: int, sample_rate: int, sing
             below = np.clip(hops, 0, len(speech.log_power) - 2).astype(int)
             share = np.clip(hops - below, 0, 1)[:, None]
             blend = (1 - share) * speech.log_power[below] + share * speech.log_power[below + 1]
-            log_power[steps] = blend + gains[steps, None]
+            log_power[steps] = blend + gains[steps, None] + _STOP_LIFT * (segment.phoneme.upper() in _STOPS)
             sounding[steps], voiced[steps] = True, segment.phoneme not in VOICELESS
             clear = is_vowel(segment.phoneme) or segment.phoneme in SONORANTS
             aperiodicity[steps] = _CLEAR_VOICE if clear else 1.0 if segment.phoneme in VOICELESS else _BUZZ
     f0 = np.where(voiced, 440 * 2 ** ((_pitch_curve(notes, times) - 69) / 12), 0.0)
     fade = np.clip(2 * gaussian_filter1d(sounding.astype(float), 0.012 / _STEP_S, mode="nearest") - 0.9, 1e-3, 1)
-    power = np.exp(log_power) * fade[:, None] ** 2
+    # Wider formants are less often missed by a high note's few harmonics.
+    power = gaussian_filter1d(np.exp(log_power + _BRIGHTNESS), 3, axis=1) * fade[:, None] ** 2
+    power += _breaths(plan_phonemes(notes), times)[:, None] * _BREATH
     audio = pyworld.synthesize(f0, power, aperiodicity, SPEECH_RATE, _STEP_S * 1000)
     audio *= _steadying_gain(audio, power, voiced, times)
     return fit_length(resample(audio.astype(np.float32), SPEECH_RATE, sample_rate), n_samples)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=400)
 def _analyse(words: tuple[tuple[str, ...], ...], singer: Singer) -> _Analysis:
     speech = speak(words, singer.piper) if singer.piper else speak_syllables(words)
     samples = speech.samples.astype(np.float64)
@@ -89,12 +95,12 @@ def _source_hops(segment: Segment, span: Curve, loudness: Curve, times: Curve) -
     length_s = segment.end_s - segment.start_s
     knots_s, knot_hops = [0, length_s], [first, last]
     if is_vowel(segment.phoneme):
-        # Enter and leave at the speed of speech, and hold the vowel's core in between.
+        # Enter and leave at about the speed of speech, and hold the vowel's core in between.
         gliding = unstressed(segment.phoneme) in DIPHTHONGS
         hops = np.linspace(first, last, 21)
         lateness = np.linspace(0, 1, 21) - (0.35 if gliding else 0.5)
         core = hops[np.argmax(np.interp(hops, np.arange(len(loudness)), loudness) - 20 * lateness**2)]
-        enter_s = min((core - first) * _HOP_S, 0.3 * length_s)
+        enter_s = min((core - first) * _HOP_S * 1.3, 0.3 * length_s)
         leave_s = min((last - core) * _HOP_S * (1.5 if gliding else 1), 0.45 * length_s)
         knots_s, knot_hops = [0, enter_s, length_s - leave_s, length_s], [first, core, core, last]
     return steps, np.interp(times[steps] - segment.start_s, knots_s, knot_hops)
@@ -121,10 +127,24 @@ def _steadying_gain(audio: Curve, power: Curve, voiced: NDArray[np.bool_], times
     return np.interp(sample_times, times, gaussian_filter1d(gain, 2))
 
 
+def _breaths(plan: Sequence[Segment], times: Curve) -> Curve:
+    """The power of a breath before each phrase, where the rest leaves time for one."""
+    swell = np.zeros_like(times)
+    for before_s, segment in zip([0, *(each.end_s for each in plan)], plan, strict=False):
+        start_s, end_s = max(before_s + 0.08, segment.start_s - 0.3), segment.start_s - 0.05
+        if end_s - start_s >= 0.1:
+            steps = slice(*np.searchsorted(times, [start_s, end_s]))
+            swell[steps] = np.hanning(len(times[steps]))
+    return swell
+
+
 def _pitch_curve(notes: Sequence[Note], times: Curve) -> Curve:
-    """The tune in semitones, with glides that end as each note starts and vibrato that grows on long notes."""
+    """The tune in semitones. A phrase starts from below, a glide overshoots, and vibrato grows on long notes."""
     changes_s = [max((before.end_s + note.start_s) / 2, note.start_s - 0.2) for before, note in pairwise(notes)]
     index = np.searchsorted(changes_s, times + 0.015)
-    age_s = times - np.array([note.start_s for note in notes])[index]
-    vibrato = 0.28 * np.clip((age_s - 0.25) / 0.5, 0, 1) * np.sin(2 * np.pi * 5.5 * age_s)
-    return gaussian_filter1d(np.array([float(note.midi) for note in notes])[index] + vibrato, 0.014 / _STEP_S)
+    midi, starts_s, ends_s = np.array([(note.midi, note.start_s, note.end_s) for note in notes]).T
+    age_s, opens = times - starts_s[index], np.append(True, starts_s[1:] - ends_s[:-1] > 0.1)[index]
+    scoop = -0.7 * opens * np.exp(-np.maximum(age_s, 0) / 0.04)
+    vibrato = 0.3 * np.clip((age_s - 0.25) / 0.5, 0, 1) * np.sin(2 * np.pi * 5.5 * age_s)
+    glided, slow = (gaussian_filter1d(midi[index], width_s / _STEP_S) for width_s in (0.014, 0.04))
+    return glided + 0.3 * np.tanh(glided - slow) * ~opens + scoop + vibrato

@@ -29,6 +29,8 @@ from descant.score.plan import Segment
 _MOST_OVERRUN_S = 0.5
 _MOST_UNWRITTEN = 0.15
 """The share of a clip's singing that its lyrics may leave out."""
+_MOST_MISFITS = 2 / 3
+"""If a larger share of a recording's lines align badly, the rest fit only by chance."""
 _BEATS_BEYOND_S = 8
 """Beats go on past a clip's end, or V2A would take its last bar for the song's."""
 
@@ -67,11 +69,14 @@ def prepare(recording: Recording, root: Location, tools: Tools, folder: Path, na
 
     entries: list[Entry] = []
     drops, lost = [], set()
+    misfits = {line for line in sheet.lines if line.misfit > 1}
+    if len(misfits) > _MOST_MISFITS * len(sheet.lines):
+        misfits = set(sheet.lines)
     for start, end in cut_clips(contour.energy, sheet.lines):
         start_s, end_s, clip = start / FRAME_RATE, end / FRAME_RATE, f"{len(entries):03d}"
         inside = [line for line in sheet.lines if min(line.end_s, end_s) - max(line.start_s, start_s) > 0.03]
         unwritten = (voiced & ~written)[start:end].sum() > _MOST_UNWRITTEN * max(voiced[start:end].sum(), FRAME_RATE)
-        if is_bad := aligned and (unwritten or any(line.misfit > 1 for line in inside)):
+        if is_bad := aligned and (unwritten or not misfits.isdisjoint(inside)):
             lost.update(inside)
             reason = "it has singing that the lyrics leave out" if unwritten else "its lyrics align badly"
             drops.append(Drop(recording=recording.id, reason=reason, part=f"{clock_text(start_s)}-{clock_text(end_s)}"))
