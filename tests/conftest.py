@@ -125,6 +125,15 @@ def starter():
     return descant.load_models()
 
 
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    import torch
+
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+    return request.param
+
+
 @pytest.fixture(scope="session")
 def public_data():
     folder = Path(os.environ.get("DESCANT_TEST_DATA", "missing"))
@@ -168,6 +177,31 @@ def cli(tmp_path):
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
 
     return run
+
+
+@pytest.fixture
+def browse():
+    """Opens a URL at a phone's width. A script's error fails the test, as does a request outside `within`."""
+    from playwright.sync_api import sync_playwright
+
+    flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    flags += ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream", "--no-proxy-server"]
+    flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-gpu"]
+    faults = []
+
+    def browse(url, within=None):
+        page = browser.new_page(viewport={"width": 380, "height": 800})
+        page.on("pageerror", faults.append)
+        page.on("request", lambda r: (within or url) in r.url or r.url.startswith("data:") or faults.append(r.url))
+        page.goto(url)
+        return page
+
+    with (
+        sync_playwright() as driver,
+        driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags) as browser,
+    ):
+        yield browse
+    assert not faults
 
 
 @pytest.fixture(scope="session")

@@ -25,7 +25,7 @@ def name(request):
 
 @pytest.fixture
 def offer(repository, tmp_path, name):
-    def offer(folder, about=None, lines=24, **changes):
+    def offer(folder, about=None, lines=64, **changes):
         report = {"models": descant.load_models(about or folder).fingerprint, "lines": [{}] * lines}
         report |= {"held_out": "x", "songs": 6, "seed": 0, "recogniser": "y"}
         report["measures"] = {measure: {"model": value} for measure, value in (GOOD | changes).items()}

@@ -1,5 +1,6 @@
 """The engine against a full teacher-forced pass, on models with random weights."""
 
+import copy
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -42,6 +43,11 @@ def model(request):
 
 
 @pytest.fixture
+def placed(model, device):
+    return copy.deepcopy(model).to(device)
+
+
+@pytest.fixture
 def frames(score_of):
     notes = score_of("t=120 C4:1:sing E4:1:a G4:2:song | F4:2:for D4:2:me").notes
     arrays = plan_frames(notes, plan_phonemes(notes), phonemes_of("en"), LENGTH)
@@ -71,9 +77,11 @@ def shortfalls(model, frames, codes, history):
 
 
 @pytest.mark.parametrize(("precision", "slack"), [("fp32", 1e-3), ("int8", 0.3), ("bf16", 0.5), ("fp16", 0.1)])
-def test_greedy_decoding_picks_what_a_full_pass_ranks_first(model, frames, precision, slack):
+def test_greedy_decoding_picks_what_a_full_pass_ranks_first(model, placed, device, frames, precision, slack):
     """Through several chunks and windows, and past the end of the cache."""
-    codes = sung(Engine(model, precision), frames, sampling=GREEDY, sizes=(7, 13))
+    if (precision, device) == ("int8", "cuda"):
+        pytest.skip("int8 is for CPUs")
+    codes = sung(Engine(placed, precision), frames, sampling=GREEDY, sizes=(7, 13))
     assert codes.shape[-1] == LENGTH
     assert shortfalls(model, frames, codes, 2).max() < slack
 
@@ -82,13 +90,14 @@ def test_int4_stays_near_a_full_pass(model, frames):
     assert shortfalls(model, frames, sung(Engine(model, "int4"), frames, sampling=GREEDY), 2).mean() < 0.1
 
 
-def test_a_model_shown_no_history_decodes_chunks_as_a_full_pass_would(frames):
+def test_a_model_shown_no_history_decodes_chunks_as_a_full_pass_would(frames, device):
     model, sampling = untrained("tiny"), GREEDY.model_copy(update={"history_books": 0})
-    assert shortfalls(model, frames, sung(Engine(model, "fp32"), frames, 0, sampling, sizes=(13,)), 0).max() < 1e-3
+    codes = sung(Engine(copy.deepcopy(model).to(device), "fp32"), frames, 0, sampling, sizes=(13,))
+    assert shortfalls(model, frames, codes, 0).max() < 1e-3
 
 
-def test_codes_do_not_depend_on_how_inputs_and_outputs_are_cut(model, frames):
-    engine = Engine(model, "fp32")
+def test_codes_do_not_depend_on_how_inputs_and_outputs_are_cut(placed, frames):
+    engine = Engine(placed, "fp32")
     pieces = [cut(frames, start, start + 11) for start in range(0, LENGTH, 11)]
     streamed = torch.cat(list(engine.stream(pieces, SINGER, (0,), DRAWN, sizes=(3, 17))), dim=-1)
     assert torch.equal(streamed, sung(engine, frames))
@@ -121,8 +130,8 @@ def test_a_streams_logits_do_not_depend_on_its_neighbours(model, frames, precisi
     torch.testing.assert_close(torch.stack(seen), alone, atol=1e-3 if precision == "fp32" else 2e-2, rtol=1e-4)
 
 
-def test_threads_share_steps_and_a_paused_stream_goes_on_where_it_was(model, frames, monkeypatch):
-    engine, barrier = Engine(model, "fp32"), threading.Barrier(4)
+def test_threads_share_steps_and_a_paused_stream_goes_on_where_it_was(placed, frames, monkeypatch):
+    engine, barrier = Engine(placed, "fp32"), threading.Barrier(4)
     settings = [DRAWN, GREEDY, DRAWN.model_copy(update={"top_k": 3, "history_books": 1}), DRAWN]
     expected = [sung(engine, frames, seed, sampling) for seed, sampling in enumerate(settings)]
     paused = iter(engine.stream([frames], SINGER, (0,), DRAWN, sizes=(10,)))
@@ -141,8 +150,8 @@ def test_threads_share_steps_and_a_paused_stream_goes_on_where_it_was(model, fra
     assert torch.equal(torch.cat([first, *paused], dim=-1), expected[0])
 
 
-def test_dropped_streams_give_their_rows_back(model, frames):
-    engine = Engine(model, "fp32")
+def test_dropped_streams_give_their_rows_back(placed, frames):
+    engine = Engine(placed, "fp32")
     for seed in range(10):
         next(iter(engine.stream([frames], SINGER, (seed,), DRAWN, sizes=(5,))))
     assert engine.scheduler.batch.slots.shape[2] == 2

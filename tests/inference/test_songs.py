@@ -38,7 +38,7 @@ def test_a_lead_sheet_is_sung_in_tune_over_an_accompaniment_that_follows_it(sing
     assert measures.notes_in_tune(measures.track_pitch(song.vocal, song.sample_rate), score.notes).mean() >= 0.9
     assert fit(song, score.notes) >= 1.4
     onsets = measures.onset_strength(song.accompaniment, song.sample_rate)
-    assert measures.on_the_beat(measures.beat_peaks(onsets, score.beats)) >= 1.5
+    assert np.divide(*measures.beat_peaks(onsets, score.beats).sum(0)) >= 1.5
 
 
 def test_the_saved_stems_add_up_to_the_mix(sing, score_of, tmp_path):

@@ -101,4 +101,4 @@ def test_threads_that_share_a_stepping_set_each_get_a_whole_song(paper_set, scor
     assert songs.shape == (3, *sing(0).shape)
     assert np.isfinite(songs).all()
     assert not np.array_equal(songs[0], songs[1])
-    assert models.playing.scheduler.batch.precision == "int8"
+    assert models.playing.scheduler.batch.precision == ("fp16" if torch.cuda.is_available() else "int8")

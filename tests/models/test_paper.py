@@ -45,6 +45,7 @@ def test_the_paper_preset_has_the_sizes_of_table_5(cli):
 def test_from_training_to_a_promoted_song_by_documented_commands(paper_set, cli, tmp_path, write_score, monkeypatch):
     monkeypatch.setenv("DESCANT_HOME", str(tmp_path / "home"))
     measure = ["evaluate", "--models", paper_set, "--songs", 1, "--recogniser", "openai/whisper-tiny"]
+    measure += [f"--ear={role}=" for role in ("fad", "kld", "clap", "singer")]
     assert (done := cli(*measure, "--out", "report.json")).returncode == 0, done.stderr
     (tmp_path / "lax.toml").write_text("[measures.notes_in_tune]\nleast = 0\n")
     assert (done := cli("promote", paper_set, "--report", "report.json", "--gates", "lax.toml")).returncode == 0, (

@@ -3,7 +3,6 @@
 import io
 import os
 import re
-import shutil
 import socket
 import tempfile
 import time
@@ -158,27 +157,8 @@ def test_each_stage_has_metrics(service, scores, cluster):
 
 
 @pytest.fixture
-def page(service, tmp_path):
-    from playwright.sync_api import sync_playwright
-
-    flags = (
-        "--disable-background-networking --disable-component-update --disable-sync --disable-quic --disable-gpu".split()
-    )
-    flags += ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream", "--no-proxy-server"]
-    flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    with (
-        sync_playwright() as driver,
-        driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags) as browser,
-    ):
-        page, faults = browser.new_page(viewport={"width": 380, "height": 800}), []
-        page.on("pageerror", faults.append)
-        page.on(
-            "request",
-            lambda asked: service.url in asked.url or asked.url.startswith("data:") or faults.append(asked.url),
-        )
-        page.goto(service.url)
-        yield page
-        assert not faults
+def page(service, browse):
+    return browse(service.url)
 
 
 def test_the_studio_sings_by_keyboard_on_a_phone_and_keeps_lyrics_as_text(page, scores, tmp_path):

@@ -65,6 +65,11 @@ def test_corpora_mix_by_weight_and_one_without_the_files_is_left_out(task, corpu
         task(corpora[2:])
 
 
+def test_reader_processes_give_the_batches_that_a_thread_does(task, corpus):
+    feeds = [Feed(task([corpus], f"train.readers={count}")) for count in (0, 2)]
+    torch.testing.assert_close(*([each.batch for (each,) in feed.stream("train", range(3, 9))] for feed in feeds))
+
+
 def test_epochs_set_the_steps(task, corpus):
     feed = Feed(task([corpus], "train.steps=null", "train.epochs=3"))
     assert feed.n_steps == np.ceil(3 * 50 * sum(e.duration_s for e in corpus.having([], "train")) / (4 * 48))

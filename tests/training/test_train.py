@@ -113,7 +113,9 @@ def test_fp16_with_loss_scaling_learns_as_fp32_does(run, tiny_set):
     half, full = (run("svs", f"train.precision={p}", out=p, init=str(tiny_set))["svs"] for p in ("fp16", "fp32"))
     before = Bundle.open(tiny_set / "svs").header.training["losses"]["validation/loss"]
     assert half.header.training["losses"]["validation/loss"] < before
-    assert half.header.training["losses"] == pytest.approx(full.header.training["losses"], rel=0.25)
+    # A preview is sampled, so one different draw changes all that follow.
+    losses = [{k: v for k, v in each.header.training["losses"].items() if "preview" not in k} for each in (half, full)]
+    assert losses[0] == pytest.approx(losses[1], rel=0.25)
 
 
 @pytest.mark.parametrize("rate", [1e30, 30])

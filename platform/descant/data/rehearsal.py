@@ -75,7 +75,8 @@ def _songs(models: ModelSet, minutes: float) -> Iterator[tuple[Entry, Score]]:
         if total_s >= 60 * minutes and turn >= 2:
             return
         rng, style = Random(f"rehearsal {index}"), list(STYLES.values())[turn % len(STYLES)]
-        language, bpm = config.languages[turn % len(config.languages)], rng.uniform(*style.bpm)
+        languages = config.languages_of(singer)
+        language, bpm = languages[turn % len(languages)], rng.uniform(*style.bpm)
         characters = common_characters() if language == "zh" else {}
         score = compose(rng, [draw_line(rng, rng.randint(5, 11), characters) for _ in range(5)], bpm)
         pitches = [note.midi for note in score.notes]

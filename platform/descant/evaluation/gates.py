@@ -6,10 +6,11 @@ from typing import Any, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
+from descant.evaluation.tally import MEASURES
 from descant.runtime.config import Config
 from descant.runtime.errors import DescantError
 
-_LOWER_IS_BETTER = {"word_error", "ffe"}
+_LOWER_IS_BETTER = {name for name, measure in MEASURES.items() if measure.lower_is_better}
 
 
 class Figures(Config):

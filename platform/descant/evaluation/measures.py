@@ -15,13 +15,15 @@ from descant.score.model import Beat, Note
 Values = NDArray[np.float64]
 
 _PITCH_RATE, _PITCH_HOP = 16000, 160
+PITCH_FRAME_RATE = _PITCH_RATE / _PITCH_HOP
 _RATE, _CHROMA_HOP, _ONSET_HOP = 22050, 512, 128
 _NEAR_BEAT_S = 0.03
 
 
 def track_pitch(vocal: Samples, sample_rate: int) -> Values:
     """pYIN's MIDI pitch every 10 ms, NaN where unvoiced."""
-    audio = resample(vocal, sample_rate, _PITCH_RATE)
+    # pYIN ignores level, and would find pitches in a residue that a 16-bit file does not hold.
+    audio = np.round(resample(vocal, sample_rate, _PITCH_RATE) * 2**15) / 2**15
     hz = librosa.pyin(
         audio, fmin=60, fmax=1400, sr=_PITCH_RATE, frame_length=640, hop_length=_PITCH_HOP, resolution=0.2
     )[0]
@@ -32,9 +34,7 @@ def notes_in_tune(pitch: Values, notes: Sequence[Note]) -> Values:
     """1 for each note whose middle half is mostly voiced, with a median within 50 cents of the score."""
     hits = []
     for note in notes:
-        first, last = (
-            round((note.start_s + share * note.duration_s) * _PITCH_RATE / _PITCH_HOP) for share in (0.25, 0.75)
-        )
+        first, last = (round((note.start_s + share * note.duration_s) * PITCH_FRAME_RATE) for share in (0.25, 0.75))
         middle = pitch[first : max(last, first + 1)]
         voiced = middle[~np.isnan(middle)]
         hits.append(len(voiced) > len(middle) / 2 and abs(np.median(voiced) - note.midi) <= 0.5)
@@ -75,8 +75,3 @@ def beat_peaks(onsets: Values, beats: Sequence[Beat]) -> Values:
     frames = np.round(times_s[times_s.min(axis=1) >= 0] * _RATE / _ONSET_HOP).astype(int)
     peaks = onsets.take(frames[..., None] + np.arange(-reach, reach + 1), mode="wrap").max(axis=-1)
     return np.stack([peaks[:, 0], peaks[:, 1:].mean(axis=1)], axis=-1)
-
-
-def on_the_beat(peaks: Values) -> float:
-    on, beside = peaks.mean(axis=0)
-    return float(on / max(beside, 1e-9))

@@ -1,43 +1,61 @@
-"""The one scorer: a model set's songs, the codecs' reconstructions, the references and the controls, measured alike."""
+"""The one scorer: a model set's songs, another system's, the codecs' ceilings and the controls, measured alike."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
 from descant.audio.distance import spectral_gaps
-from descant.audio.files import Samples, fit_length, resample
+from descant.audio.files import Samples, fit_length, read_audio, resample
+from descant.data.practice import voice
 from descant.data.practice.band import find_synthesizer
+from descant.data.practice.render import SAMPLE_RATE
+from descant.data.practice.singers import SINGERS, Singer
 from descant.evaluation import measures
-from descant.evaluation.held_out import HeldOutSong, load_song, set_fingerprint, song_names
+from descant.evaluation.ears import load_ears
+from descant.evaluation.held_out import (
+    HeldOutSong,
+    Sheet,
+    list_sheets,
+    read_opening,
+    reference_singer,
+    render_song,
+    set_fingerprint,
+)
+from descant.evaluation.likeness import REFERENCE, Likeness
 from descant.evaluation.measures import Values
+from descant.evaluation.styles import StyleJudge
+from descant.evaluation.tally import Tally
 from descant.evaluation.words import RECOGNISER, Listener
 from descant.inference.api import Models, load_models
+from descant.inference.loaded import LoadedSet
 from descant.inference.pipeline import perform
-from descant.inference.plan import plan_recording, plan_score
+from descant.inference.plan import Plan, plan_recording, plan_score
+from descant.inference.vocal import fit_to_singer, singer_index
 from descant.models.codec import Codec
-from descant.models.model_set import ModelSet
 from descant.models.vocoder import Vocoder
+from descant.runtime.errors import DescantError
 from descant.runtime.progress import track
+from descant.score.adjust import transposed
+from descant.score.language.labelling import unsung_language
+from descant.score.model import Score
 from descant.score.words import gather_lines, line_text
 
+Takes = dict[str, Samples]
+"""One stem of one song, by its source, at the reference's rate and length."""
+Keeper = Callable[[HeldOutSong, Takes, Takes, dict[str, Values]], None]
+"""It is given each song with its vocals, its accompaniments and the vocals' pitches."""
+
+OTHER = "other system"
+_STEMS = ("vocal", "accompaniment")
 _SHIFTS_S = (-3.5, -2.5, -1.5, 1.5, 2.5, 3.5)
 _BEFORE_LINE_S, _AFTER_LINE_S = 0.25, 0.15
-
-
-@dataclass
-class _Tally:
-    """Every song's values, by measure and by what was measured."""
-
-    values: defaultdict[tuple[str, str], list[Values]] = field(default_factory=lambda: defaultdict(list))
-    written: list[str] = field(default_factory=list)
-    heard: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-
-    def add(self, measure: str, source: str, values: Values) -> None:
-        self.values[measure, source].append(values)
 
 
 def evaluate(
@@ -46,37 +64,57 @@ def evaluate(
     songs: int | None = None,
     recogniser: str = RECOGNISER,
     progress: bool = True,
+    *,
+    singer: str | None = None,
+    scores: Path | None = None,
+    outputs: Path | None = None,
+    ears: Mapping[str, str] | None = None,
+    keep: Keeper | None = None,
 ) -> dict[str, Any]:
     """The report. `report["measures"][measure][source]` is one figure, pooled over the songs."""
     find_synthesizer()
-    models, listener, names = load_models(models), Listener(recogniser), song_names()[:songs]
-    tally, earlier = _Tally(), load_song(song_names()[-1])
-    for song in track(map(load_song, names), "Evaluating", len(names), progress):
-        plans = {
-            "model": plan_score(models, song.score, song.prompt, seed, None),
-            "model, no chord symbols": plan_score(models, replace(song.score, chords=()), song.prompt, seed, None),
-            "model, from the vocal alone": plan_recording(models, song.vocal, song.sample_rate, song.prompt, seed),
-        }
-        made = {name: perform(models, plan).collect() for name, plan in plans.items()}
-        backings = {name: resample(x.accompaniment, x.sample_rate, song.sample_rate) for name, x in made.items()}
-        ceilings = dict(_reconstructions(models, song, tally))
-        vocal = resample(made["model"].vocal, made["model"].sample_rate, song.sample_rate)
-        _score_vocals(tally, song, {"model": vocal, "ceiling": ceilings["vocal"], "reference": song.vocal}, listener)
-        others = {"ceiling": ceilings["accompaniment"], "reference": song.accompaniment}
-        controls = {"control: another song": earlier.accompaniment, "control: the tune doubled": song.doubling}
-        _score_accompaniments(tally, song, backings | others | controls)
-        earlier = song
+    models = load_models(models)
+    tables = models.config("svs")
+    singer = tables.singers[index := singer_index(tables, singer, ())]
+    twin = reference_singer(singer, tables.languages_of(index)[0])
+    sheets = (every := list_sheets(twin.language, scores))[:songs]
+    charts = [fit_to_singer(tables, _read(sheet, twin, shipped=scores is None), index) for sheet in sheets]
+    given = _stems_in(outputs, sheets) if outputs else ()
+    (hearing, notes), listener = load_ears(ears or {}), Listener(recogniser)
+    tally, likeness, lines = Tally(), Likeness(hearing, SAMPLE_RATE), []
+    earlier = render_song(every[-1], _read(every[-1], twin, scores is None), twin).accompaniment
+    stranger = {"control: another singer": _stranger(twin)} if "singer" in hearing else {}
+    for sheet, score in track(zip(sheets, charts, strict=True), "Evaluating", len(sheets), progress):
+        song = render_song(sheet, score, twin)
+        vocals, backings = _takes(models, song, seed, singer, tally)
+        for stem, takes in zip(_STEMS, (vocals, backings), strict=True):
+            if outputs and stem in given:
+                takes[OTHER] = _aligned(*read_audio(outputs / sheet.name / f"{stem}.wav"), song)
+        lines += _score_words(tally, song, vocals, listener, twin.language)
+        pitches = _score_pitches(tally, song, vocals)
+        controls = {"control: another song": np.resize(earlier, len(song.vocal))}
+        _score_accompaniments(tally, song, backings | controls | {"control: the tune doubled": song.doubling})
+        likeness.add(vocals | stranger, {name: x for name, x in backings.items() if "," not in name} | controls)
+        if keep:
+            keep(song, vocals, backings, pitches)
+        earlier = song.accompaniment
+    likeness.count(tally, [sheet.prompt for sheet in sheets])
+    if sheets == list_sheets("en") and index == 0:
+        ceiling = partial(
+            reconstruct, models.accompaniment_codec, models.accompaniment_vocoder, sample_rate=SAMPLE_RATE
+        )
+        StyleJudge().count(tally, partial(_accompaniment, models, seed), ceiling)
     return {
         "models": models.fingerprint,
-        "held_out": set_fingerprint(names),
+        "held_out": set_fingerprint(sheets, twin),
+        "singer": singer,
         "seed": seed,
         "recogniser": recogniser,
-        "songs": len(names),
-        "measures": _figures(tally, listener),
-        "lines": [
-            {"written": text} | {source: heard[index] for source, heard in tally.heard.items()}
-            for index, text in enumerate(tally.written)
-        ],
+        "songs": len(sheets),
+        "measures": tally.figures(),
+        "intervals": tally.intervals(),
+        "notes": notes + [f"The reference is sung by {twin.name}, not {singer}."] * (twin.name != singer),
+        "lines": lines,
     }
 
 
@@ -86,62 +124,105 @@ def reconstruct(codec: Codec, vocoder: Vocoder, audio: Samples, sample_rate: int
     return fit_length(resample(made, vocoder.sample_rate, sample_rate), len(audio))
 
 
-def _reconstructions(models: ModelSet, song: HeldOutSong, tally: _Tally) -> Iterator[tuple[str, Samples]]:
-    for stem, codec, vocoder, audio in (
-        ("vocal", models.vocal_codec, models.vocal_vocoder, song.vocal),
-        ("accompaniment", models.accompaniment_codec, models.accompaniment_vocoder, song.accompaniment),
-    ):
-        made = reconstruct(codec, vocoder, audio, song.sample_rate)
-        for source, other in (("ceiling", made), ("control: 2.5 s off", np.roll(audio, round(2.5 * song.sample_rate)))):
-            distance, _ = spectral_gaps(torch.from_numpy(other), torch.from_numpy(audio), song.sample_rate)
-            tally.add(f"{stem}_spectral_distance", source, np.array([float(distance)]))
-        yield stem, made
+def _read(sheet: Sheet, singer: Singer, shipped: bool) -> Score:
+    score = read_opening(sheet)
+    if foreign := unsung_language(score, [singer.language]):
+        raise DescantError(f"{sheet.file} has {foreign}. Leave it out, or give a --singer of that language.")
+    return transposed(score, 12 * singer.octave * shipped)
 
 
-def _score_vocals(tally: _Tally, song: HeldOutSong, vocals: dict[str, Samples], listener: Listener) -> None:
-    rate, notes, lines = song.sample_rate, song.score.notes, gather_lines(song.score.notes)
+def _stems_in(outputs: Path, sheets: list[Sheet]) -> list[str]:
+    """Those that the other system made, which it must have made for every song."""
+    files = {stem: [outputs / sheet.name / f"{stem}.wav" for sheet in sheets] for stem in _STEMS}
+    given = [stem for stem in _STEMS if any(file.is_file() for file in files[stem])]
+    if missing := [file for stem in given or _STEMS[1:] for file in files[stem] if not file.is_file()]:
+        raise DescantError(f"{missing[0]} is missing. Each song needs a folder with the same stems in it.")
+    return given
+
+
+def _stranger(singer: Singer) -> Samples:
+    other = SINGERS["ljspeech" if singer.name == "john" else "john"]
+    score = _read(list_sheets("en")[0], other, shipped=True)
+    return voice.sing(gather_lines(score.notes), round(score.duration_s * SAMPLE_RATE), SAMPLE_RATE, other)
+
+
+def _aligned(audio: Samples, rate: int, song: HeldOutSong) -> Samples:
+    return fit_length(resample(audio, rate, song.sample_rate), len(song.vocal))
+
+
+def _accompaniment(models: LoadedSet, seed: int, score: Score, prompt: str) -> Samples:
+    """Silence, for a prompt that the set would refuse."""
+    length = round(score.duration_s * SAMPLE_RATE)
+    if not models.tritower.tokenize(prompt):
+        return np.zeros(length, np.float32)
+    with _without_notices():
+        made = perform(models, plan_score(models, score, prompt, seed, None)).collect()
+    return resample(made.accompaniment, made.sample_rate, SAMPLE_RATE)[:length]
+
+
+@contextmanager
+def _without_notices() -> Iterator[None]:
+    """For tunes and prompts that the user neither chose nor sees."""
+    level = (logger := logging.getLogger("descant")).level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+def _takes(models: LoadedSet, song: HeldOutSong, seed: int, singer: str, tally: Tally) -> tuple[Takes, Takes]:
+    prompt, rate = song.sheet.prompt, song.sample_rate
+    plans: dict[str, Plan] = {"model": plan_score(models, song.score, prompt, seed, singer)}
+    if song.score.chords:
+        plans["model, no chord symbols"] = plan_score(models, replace(song.score, chords=()), prompt, seed, singer)
+    plans["model, from the vocal alone"] = plan_recording(models, song.vocal, rate, prompt, seed)
+    made = {name: perform(models, plan).collect() for name, plan in plans.items()}
+    vocals = {"model": _aligned(made["model"].vocal, made["model"].sample_rate, song)}
+    backings = {name: _aligned(each.accompaniment, each.sample_rate, song) for name, each in made.items()}
+    for stem, takes in zip(_STEMS, (vocals, backings), strict=True):
+        audio, codec, vocoder = getattr(song, stem), models.models[f"{stem}-codec"], models.models[f"{stem}-vocoder"]
+        takes |= {"ceiling": reconstruct(codec, vocoder, audio, rate), REFERENCE: audio}
+        for source, other in (("ceiling", takes["ceiling"]), ("control: 2.5 s off", np.roll(audio, round(2.5 * rate)))):
+            distance, _ = spectral_gaps(torch.from_numpy(other), torch.from_numpy(audio), rate)
+            tally.add(f"{stem}_spectral_distance", source, float(distance))
+    return vocals, backings
+
+
+def _score_words(
+    tally: Tally, song: HeldOutSong, vocals: Takes, listener: Listener, language: str
+) -> list[dict[str, str]]:
+    rate, lines = song.sample_rate, gather_lines(song.score.notes)
     cuts = [
         slice(max(0, round((line[0].start_s - _BEFORE_LINE_S) * rate)), round((line[-1].end_s + _AFTER_LINE_S) * rate))
         for line in lines
     ]
-    tally.written += map(line_text, lines)
-    for source, vocal in vocals.items():
-        tally.heard[source] += listener.transcribe([vocal[cut] for cut in cuts], rate)
-    pitches = {source: measures.track_pitch(vocal, rate) for source, vocal in vocals.items()}
-    pitches["control: 2.5 s off"] = np.roll(
-        pitches["model"], round(2.5 * rate * len(pitches["model"]) / len(song.vocal))
-    )
-    for source, pitch in pitches.items():
-        tally.add("notes_in_tune", source, measures.notes_in_tune(pitch, notes))
-        if source != "reference":
-            tally.add("ffe", source, measures.f0_frame_errors(pitch, pitches["reference"]))
+    written = list(map(line_text, lines))
+    heard = {name: listener.transcribe([vocal[cut] for cut in cuts], rate, language) for name, vocal in vocals.items()}
+    for source, texts in (heard | {"control: another line": [*heard["model"][1:], heard["model"][0]]}).items():
+        tally.add("word_error", source, listener.errors(written, texts, language))
+    return [
+        {"song": song.sheet.name, "written": text} | {source: texts[at] for source, texts in heard.items()}
+        for at, text in enumerate(written)
+    ]
 
 
-def _score_accompaniments(tally: _Tally, song: HeldOutSong, accompaniments: dict[str, Samples]) -> None:
+def _score_pitches(tally: Tally, song: HeldOutSong, vocals: Takes) -> dict[str, Values]:
+    pitches = {source: measures.track_pitch(vocal, song.sample_rate) for source, vocal in vocals.items()}
+    late = np.roll(pitches["model"], round(2.5 * measures.PITCH_FRAME_RATE))
+    for source, pitch in (pitches | {"control: 2.5 s off": late}).items():
+        tally.add("notes_in_tune", source, measures.notes_in_tune(pitch, song.score.notes))
+        if source != REFERENCE:
+            tally.add("ffe", source, measures.f0_frame_errors(pitch, pitches[REFERENCE]))
+    return pitches
+
+
+def _score_accompaniments(tally: Tally, song: HeldOutSong, accompaniments: Takes) -> None:
     for source, audio in accompaniments.items():
         chroma = measures.chroma(audio, song.sample_rate)
         tally.add("melody_fit", source, measures.melody_fit(chroma, song.score.notes))
-        for shift_s in _SHIFTS_S if source.startswith("model") else ():
-            control = f"control: {source}, 1.5-3.5 s off"
-            tally.add("melody_fit", control, measures.melody_fit(chroma, song.score.notes, shift_s))
+        if source.startswith(("model", OTHER)):
+            shifted = [measures.melody_fit(chroma, song.score.notes, shift_s) for shift_s in _SHIFTS_S]
+            tally.add("melody_fit", f"control: {source}, 1.5-3.5 s off", np.concatenate(shifted))
         onsets = measures.onset_strength(audio, song.sample_rate)
         tally.add("on_the_beat", source, measures.beat_peaks(onsets, song.score.beats))
-
-
-def _figures(tally: _Tally, listener: Listener) -> dict[str, dict[str, float]]:
-    word_error = {source: listener.word_error(tally.written, heard) for source, heard in tally.heard.items()}
-    word_error["control: another line"] = listener.word_error(
-        [*tally.written[1:], tally.written[0]], tally.heard["model"]
-    )
-    figures: dict[str, dict[str, float]] = {
-        "notes_in_tune": {},
-        "word_error": word_error,
-        "ffe": {},
-        "melody_fit": {},
-        "on_the_beat": {},
-    }
-    for (measure, source), parts in tally.values.items():
-        pooled = np.concatenate(parts)
-        figure = measures.on_the_beat(pooled) if measure == "on_the_beat" else float(pooled.mean())
-        figures.setdefault(measure, {})[source] = figure
-    return figures

@@ -1,26 +1,39 @@
-"""A report as text."""
+"""A report's figures as text."""
 
 from typing import Any
 
-_MEASURES = {
-    "notes_in_tune": ("Notes in tune (higher is better)", ".1%"),
-    "word_error": ("Word error (lower is better)", ".1%"),
-    "ffe": ("F0 frame error (lower is better)", ".3f"),
-    "melody_fit": ("Melody fit (1 is chance)", ".2f"),
-    "on_the_beat": ("On the beat (1 is chance)", ".2f"),
-    "vocal_spectral_distance": ("Vocal codec's spectral distance (lower is better)", ".4f"),
-    "accompaniment_spectral_distance": ("Accompaniment codec's spectral distance (lower is better)", ".4f"),
-}
+from descant.evaluation.tally import MEASURES
+
+Row = tuple[str, str, str]
+"""A source, its figure and its interval."""
+
+
+def headline(report: dict[str, Any]) -> str:
+    return (
+        f"Model set {report['models']} with singer {report['singer']}, on {report['songs']} songs "
+        f"({len(report['lines'])} lines), seed {report['seed']}. The ceiling is the reference through the codec. "
+        "Intervals are 95%."
+    )
+
+
+def sections(report: dict[str, Any]) -> dict[str, list[Row]]:
+    found = {}
+    for name, figures in report["measures"].items():
+        measure, intervals = MEASURES[name], report["intervals"].get(name, {})
+        found[f"{measure.title} ({'lower' if measure.lower_is_better else 'higher'} is better)"] = [
+            (
+                source,
+                f"{figure:{measure.style}}",
+                " to ".join(f"{x:{measure.style}}" for x in intervals.get(source, ())),
+            )
+            for source, figure in figures.items()
+        ]
+    return found
 
 
 def to_table(report: dict[str, Any]) -> str:
-    rows = [
-        f"Model set {report['models']} on {report['songs']} held-out songs ({len(report['lines'])} lines), "
-        f"seed {report['seed']}. The ceiling is the reference through the codec."
+    blocks = [
+        "\n".join([title, *(f"  {source:<54}{figure:>8}  {interval}".rstrip() for source, figure, interval in rows)])
+        for title, rows in sections(report).items()
     ]
-    for measure, figures in report["measures"].items():
-        title, style = _MEASURES[measure]
-        rows.append(f"\n{title}")
-        for source in sorted(figures, key=lambda name: name.startswith("control")):
-            rows.append(f"  {source:<54}{figures[source]:>8{style}}")
-    return "\n".join(rows)
+    return "\n\n".join([headline(report), *blocks, *report["notes"]])

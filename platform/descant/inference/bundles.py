@@ -63,8 +63,10 @@ class LoneBundle:
         if self.name == "tritower":
             return model.read(torch.tensor([model.tokenize(request.prompt)], dtype=torch.long))[0][0]
         if self.name == "svs":
-            singer = singer_index(model.config, request.singer)
-            score = fit_to_singer(model.config, read_score(request.score), singer)
+            score = read_score(request.score)
+            score = fit_to_singer(
+                model.config, score, singer := singer_index(model.config, request.singer, score.notes)
+            )
             chunks = sing_codes(
                 self.engine, self.models["vocal-codec"], score, singer, request.seed, count_frames(score.duration_s)
             )

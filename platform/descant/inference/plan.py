@@ -51,7 +51,7 @@ class Plan:
 
 
 def plan_score(models: ModelSet, score: Score, prompt: str, seed: int, singer: str | None) -> Plan:
-    voice, style = singer_index(models.config("svs"), singer), read_prompt(models.tritower, prompt)
+    voice, style = singer_index(models.config("svs"), singer, score.notes), read_prompt(models.tritower, prompt)
     score = fit_to_singer(models.config("svs"), score, voice)
     n_frames, rate = count_frames(score.duration_s + RING_OUT_S), models.vocal_codec.sample_rate
     chords = fill_chords(score.chords, tune_frames(score.notes, n_frames), score.beats)

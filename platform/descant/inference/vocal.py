@@ -1,5 +1,6 @@
 """The singing stage: a score is cut into phrases at its rests, and the phrases are sung side by side."""
 
+import logging
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -18,19 +19,25 @@ from descant.score.adjust import within_range
 from descant.score.frames import plan_frames
 from descant.score.language.identify import LANGUAGE_NAMES
 from descant.score.language.labelling import unsung_language
-from descant.score.model import Score
+from descant.score.model import Note, Score
 from descant.score.plan import Segment, plan_phonemes
 
 PHRASES_PER_BATCH = 4
 _SHORTEST_REST_S = 0.15
-_MARGIN_S = 0.2
+_MARGIN_S = 0.36
+"""Room for a breath."""
+
+log = logging.getLogger(__name__)
 
 
-def singer_index(config: SingerTables, singer: str | None) -> int:
+def singer_index(config: SingerTables, singer: str | None, notes: Sequence[Note]) -> int:
+    """With no `singer`, the first of those who know the language of the most notes."""
     singers = config.singers
     if singer is not None and singer not in singers:
         raise DescantError(f"This model set has no singer '{singer}'. Choose from: {', '.join(singers)}.")
-    return 0 if singer is None else singers.index(singer)
+    if singer is not None:
+        return singers.index(singer)
+    return max(range(len(singers)), key=lambda at: sum(n.language in config.languages_of(at) for n in notes))
 
 
 def fit_to_singer(config: SingerTables, score: Score, singer: int) -> Score:
@@ -41,6 +48,9 @@ def fit_to_singer(config: SingerTables, score: Score, singer: int) -> Score:
             f"The lyrics have {unsung}, and this model set sings only {known}. Give other --models or --lyrics; "
             "if the words are English, add --language en."
         )
+    if foreign := unsung_language(score, config.languages_of(singer)):
+        name = config.singers[singer]
+        log.warning("The lyrics have %s, which %s did not learn. It may come in another's voice.", foreign, name)
     return within_range(score, *config.ranges[singer])
 
 

@@ -22,6 +22,11 @@ class SingerTables(TokenModelConfig):
     """Training fills these three tables from the corpus. They only ever grow at the end."""
     ranges: tuple[tuple[int, int], ...] = ()
     """Each singer's lowest and highest MIDI note, leaving out the rarest. Training fills this too."""
+    tongues: tuple[tuple[str, ...], ...] = ()
+    """And the languages that each singer was heard in."""
+
+    def languages_of(self, singer: int) -> tuple[str, ...]:
+        return self.tongues[singer] if singer < len(self.tongues) else self.languages
 
 
 class SvsConfig(SingerTables, EncoderModelConfig):

@@ -7,11 +7,14 @@ class DescantError(Exception):
     """A problem that the user can mend. The message names the file, the place and the mend."""
 
 
+def is_installed(module: str) -> bool:
+    # A folder that only shares a module's name has no origin.
+    return (spec := find_spec(module)) is not None and spec.origin is not None
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Stop with the install command unless every one of `modules` is installed."""
-    # A folder that only shares a module's name has no origin.
-    missing = [name for name in modules if (spec := find_spec(name)) is None or spec.origin is None]
-    if missing:
+    if missing := [name for name in modules if not is_installed(name)]:
         raise DescantError(
             f"This needs the '{extra}' extra ({', '.join(missing)} not installed). "
             f'In Descant\'s repository, run: pip install -c constraints.txt ".[{extra}]"'

@@ -6,12 +6,15 @@ same on any number of workers.
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
+from torch.utils.data import DataLoader
 
 from descant.data.manifest import Split
 from descant.runtime.errors import DescantError
@@ -50,8 +53,16 @@ class Feed:
         )
         remote = any(each.root.startswith("s3://") for each in task.shards["train"].catalogues)
         self._map = ThreadPoolExecutor(_S3_READERS).map if remote else map
+        self._readers = 0 if remote else self.schedule.readers  # an S3 client does not survive a fork
 
-    def stream(self, split: Split, steps: Iterable[int]) -> Iterator[list[Portion]]:
+    def stream(self, split: Split, steps: range) -> Iterator[list[Portion]]:
+        if self._readers and split == "train":
+            numbers: Any = steps
+            read = partial(self.portions, split)
+            yield from DataLoader(
+                numbers, None, num_workers=self._readers, collate_fn=read, multiprocessing_context="fork"
+            )
+            return
         with ThreadPoolExecutor(1) as reader:
             ahead: deque[Future[list[Portion]]] = deque()
             for step in steps:

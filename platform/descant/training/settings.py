@@ -13,7 +13,7 @@ Chance = Annotated[float, Field(ge=0, le=1)]
 Beta = Annotated[float, Field(ge=0, lt=1)]
 ModelConfig = TypeVar("ModelConfig", bound=Config)
 
-OPERATIONAL = {"micro_batch", "checkpoint_activations", "precision", "log_every", "save_every", "keep_checkpoints"}
+OPERATIONAL = set("micro_batch checkpoint_activations precision readers log_every save_every keep_checkpoints".split())
 """The `train.*` keys that may change when a run resumes."""
 
 
@@ -31,6 +31,8 @@ class Schedule(Config):
     """The most full rows that a worker takes in one pass. Gradients accumulate over a step's passes."""
     checkpoint_activations: bool = False
     precision: Precision | Literal["auto"] = "auto"
+    readers: NonNegativeInt = 0
+    """Processes that make a worker's batches from local corpora. At 0, one thread does."""
 
     learning_rate: PositiveFloat
     warmup: Chance = 0.02

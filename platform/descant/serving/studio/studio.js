@@ -51,7 +51,8 @@ function choose({ abc, prompt }) {
 }
 
 async function connect() {
-  $("singer").replaceChildren(...(await get("models")).singers.map((name) => element("option", name)));
+  const { singers } = await get("models");
+  $("singer").replaceChildren(new Option("By the words’ language", ""), ...singers.map((name) => new Option(name)));
   $("key-form").hidden = true;
   await preview();
 }

@@ -33,13 +33,20 @@ class SvsTask(TokenTask):
     def complete(settings: Settings[Any], songs: Sequence[Song]) -> SingerTables:
         config = TokenTask.complete(settings, songs)
         singers = grown(config.singers, [song.entry.singer for song in songs])
-        sung = list(dict.fromkeys(code for song in songs for code in song.entry.language.split("+")))
-        languages = grown(config.languages, [code if code in PHONEMES else "en" for code in sung])
+        languages = grown(config.languages, _languages(songs))
+        tongues = tuple(
+            grown(
+                config.languages_of(index) if singer in config.singers else (),
+                _languages([song for song in songs if song.entry.singer == singer]),
+            )
+            for index, singer in enumerate(singers)
+        )
         tables = {
             "phonemes": grown(config.phonemes, phonemes_of("+".join(languages))),
             "singers": singers,
             "ranges": tuple(map(partial(_vocal_range, songs, config), singers)),
             "languages": languages,
+            "tongues": tongues,
         }
         return config.model_copy(update=tables)
 
@@ -62,6 +69,10 @@ class SvsTask(TokenTask):
 
     def row_inputs(self, batch: Batch) -> Inputs:
         return {"singer": batch["singer"]}
+
+
+def _languages(songs: Sequence[Song]) -> list[str]:
+    return [code if code in PHONEMES else "en" for song in songs for code in song.entry.language.split("+")]
 
 
 def _vocal_range(songs: Sequence[Song], known: SingerTables, singer: str) -> tuple[int, int]:

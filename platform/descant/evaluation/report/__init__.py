@@ -1,0 +1,1 @@
+"""An evaluation as a folder of pages, audio and pictures."""
