@@ -36,10 +36,12 @@ def default_device(gpu: bool | None = None) -> torch.device:
 
 
 def fast_precision(device: torch.device) -> Precision:
-    """The 16-bit format that `device` computes natively, if it has one. A V100 has only fp16."""
+    """The 16-bit format that `device` computes faster than fp32, if it has one. A V100 has only fp16."""
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
+    has = torch.cpu.get_capabilities().get
+    # Only AMD has SSE4a. Intel's AVX-512 products in bf16 are slower than in fp32, so it needs AMX.
+    return "bf16" if has("amx_bf16") or (has("avx512_bf16") and has("sse4a")) else "fp32"
 
 
 def choose_precision(asked: Precision | Literal["auto"], device: torch.device) -> Precision:
