@@ -10,7 +10,8 @@ from descant import DescantError
 from descant.audio.files import read_audio
 from descant.data.catalogue import Catalogue
 from descant.data.manifest import Corpus
-from descant.data.practice.arrange import arrange
+from descant.data.practice import band
+from descant.data.practice.arrange import Stroke, arrange
 from descant.data.practice.captions import describe_song
 from descant.data.practice.compose import compose
 from descant.data.practice.lyrics import draw_line
@@ -72,6 +73,11 @@ def test_every_composition_can_be_sung_played_and_described(seed, name, drums):
     assert all(0 <= stroke.start_s < stroke.end_s for stroke in strokes)
     assert any(stroke.program is None for stroke in strokes) == drums
     assert ("drums" in describe_song(rng, style, bpm, drums)[1]) == drums
+
+
+def test_the_band_plays_only_what_lies_after_the_start():
+    early = [Stroke(19, 72, 80, -0.5, -0.1), Stroke(0, 60, 80, -0.2, 0.5)]
+    assert np.array_equal(band.play(early, 24000, 24000), band.play([Stroke(0, 60, 80, 0, 0.5)], 24000, 24000))
 
 
 def test_shards_are_reused_until_their_key_changes(corpus):

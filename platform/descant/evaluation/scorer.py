@@ -162,7 +162,7 @@ def _accompaniment(models: LoadedSet, seed: int, score: Score, prompt: str) -> S
 
 @contextmanager
 def _without_notices() -> Iterator[None]:
-    """For tunes and prompts that the user neither chose nor sees."""
+    """For notices that were given already, or are of tunes and prompts that the user never sees."""
     level = (logger := logging.getLogger("descant")).level
     logger.setLevel(logging.ERROR)
     try:
@@ -174,9 +174,10 @@ def _without_notices() -> Iterator[None]:
 def _takes(models: LoadedSet, song: HeldOutSong, seed: int, singer: str, tally: Tally) -> tuple[Takes, Takes]:
     prompt, rate = song.sheet.prompt, song.sample_rate
     plans: dict[str, Plan] = {"model": plan_score(models, song.score, prompt, seed, singer)}
-    if song.score.chords:
-        plans["model, no chord symbols"] = plan_score(models, replace(song.score, chords=()), prompt, seed, singer)
-    plans["model, from the vocal alone"] = plan_recording(models, song.vocal, rate, prompt, seed)
+    with _without_notices():
+        if song.score.chords:
+            plans["model, no chord symbols"] = plan_score(models, replace(song.score, chords=()), prompt, seed, singer)
+        plans["model, from the vocal alone"] = plan_recording(models, song.vocal, rate, prompt, seed)
     made = {name: perform(models, plan).collect() for name, plan in plans.items()}
     vocals = {"model": _aligned(made["model"].vocal, made["model"].sample_rate, song)}
     backings = {name: _aligned(each.accompaniment, each.sample_rate, song) for name, each in made.items()}

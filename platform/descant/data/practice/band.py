@@ -59,8 +59,10 @@ def _to_midi(strokes: Sequence[Stroke], duration_s: float) -> mido.MidiFile:
     events = []
     for stroke in strokes:
         channel = _DRUM_CHANNEL if stroke.program is None else programs.index(stroke.program)
-        for time_s, velocity in ((stroke.start_s, min(127, stroke.velocity)), (stroke.end_s, 0)):
-            events.append((round(time_s * _TICKS_PER_S), velocity, channel, stroke.key))
+        # The beat of a short pickup starts before the song does.
+        on, off = (max(0, round(time_s * _TICKS_PER_S)) for time_s in (stroke.start_s, stroke.end_s))
+        if off > on:
+            events += [(on, min(127, stroke.velocity), channel, stroke.key), (off, 0, channel, stroke.key)]
     now = 0
     for tick, velocity, channel, key in sorted(events):
         track.append(mido.Message("note_on", channel=channel, note=key, velocity=velocity, time=tick - now))
