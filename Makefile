@@ -2,13 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet -c constraints.txt -e
 
-.PHONY: demo test lint system-packages
+ON_RAY := tests/data/test_import.py tests/serving tests/training
+
+.PHONY: demo test test-ray test-rest lint system-packages
 
 demo: .venv/.base
 	$(BIN)/descant sing examples/lantern.musicxml --prompt "gentle piano ballad" --out out/demo --overwrite
 
 test: .venv/.dev system-packages
-	$(BIN)/pytest
+	$(MAKE) -k -j2 test-ray test-rest
+
+# The tests on Ray often leave a core idle, and the rest fill it.
+test-ray: .venv/.dev
+	$(BIN)/pytest -q $(ON_RAY)
+
+test-rest: .venv/.dev
+	OMP_NUM_THREADS=1 nice $(BIN)/pytest -q $(ON_RAY:%=--ignore=%)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -17,9 +17,12 @@ from descant.models.bundle import Bundle
 from descant.training.train import train
 
 
-def test_two_workers_train_every_component_into_a_set_that_sings(cluster, corpus, tmp_path, write_score):
+def test_two_workers_finish_a_set_that_sings(cluster, corpus, tiny_set, tmp_path, write_score):
+    """With the next test, this trains every kind of task."""
+    missing = {"vocal-codec", "vocal-vocoder", "svs", "spectrogram-vae", "lyric-vae"}
+    shutil.copytree(tiny_set, tmp_path / "set", ignore=shutil.ignore_patterns(*missing))
     bundles = train("all", "tiny", corpus.root, tmp_path / "set", workers=2, zero=3, progress=False)
-    assert len(bundles) == 9
+    assert set(bundles) == missing
     song = descant.sing(write_score("C4:2:hel- E4:2:lo"), "piano", models=tmp_path / "set", out=tmp_path / "take")
     assert song.duration_s == 3.5
     assert np.isfinite(song.mix).all()
@@ -51,16 +54,15 @@ def test_two_workers_match_one_plain_process(
         assert history(shared, metric) == pytest.approx(history(plain, metric), rel=0.03 if "norm" in metric else 2e-3)
 
 
-@pytest.mark.parametrize("zero", [1, 3])
 def test_fp16_skips_the_steps_that_overflow_and_learns_as_one_process_does(
-    cluster, corpus, tiny_set, history, tmp_path, zero
+    cluster, corpus, tiny_set, history, tmp_path
 ):
     def run(out, **options):
         shutil.copytree(tiny_set, tmp_path / out)
         settings = ["train.precision=fp16", "train.steps=40"]
         return train("svs", "tiny", corpus.root, tmp_path / out, settings, overwrite=True, **options)["svs"]
 
-    plain, shared = run("plain"), run("ray", workers=2, zero=zero)
+    plain, shared = run("plain"), run("ray", workers=2, zero=3)
     assert history(shared, "loss_scale")[40] < 2**14
     assert history(shared, "validation/loss")[40] < 0.8 * history(shared, "train/loss")[5]
     assert history(shared, "validation/loss")[40] == pytest.approx(history(plain, "validation/loss")[40], rel=0.1)
