@@ -32,8 +32,8 @@ def promote(folder):
 
 
 @pytest.fixture(scope="module")
-def operated(cluster, repository, tmp_path_factory):
-    """From serve/config.yaml."""
+def operated(tiny_set, cluster, repository, tmp_path_factory):
+    """From serve/config.yaml. `tiny_set` is trained first, so that its runs are not in this store."""
     import boto3
     from ray import serve
 
