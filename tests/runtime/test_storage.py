@@ -29,6 +29,20 @@ def test_names_on_s3_are_not_patterns(bucket):
     assert names_in(locate(f"{bucket}/names")) == ["take 1", "take [1]* too"]
 
 
+def test_a_folder_on_s3_that_empties_while_it_is_listed_holds_nothing(bucket, monkeypatch):
+    folder = locate(f"{bucket}/emptying")
+    write_bytes(folder / "last", b"x")
+    real = folder.fs.isdir
+
+    def isdir(path):
+        if found := real(path):
+            folder.fs.rm_file((folder / "last").path)
+        return found
+
+    monkeypatch.setattr(folder.fs, "isdir", isdir)
+    assert names_in(folder) == []
+
+
 def test_a_folder_on_s3_is_held_only_while_its_holder_lives(bucket, monkeypatch):
     monkeypatch.setattr(locks, "_BEAT_S", 0.3)
     folder = locate(f"{bucket}/held")

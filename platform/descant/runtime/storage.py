@@ -95,7 +95,10 @@ def on_disk(file: Location) -> Iterator[Path]:
 
 def names_in(folder: Location) -> list[str]:
     """What a folder holds, which is nothing if it does not exist."""
-    return sorted(path.name for path in folder.iterdir()) if folder.is_dir() else []
+    try:
+        return sorted(path.name for path in folder.iterdir())
+    except (FileNotFoundError, NotADirectoryError):  # on S3 a folder goes with its last file, at any moment
+        return []
 
 
 def remove(path: Location) -> None:
