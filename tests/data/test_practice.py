@@ -14,12 +14,15 @@ from descant.data.practice import band
 from descant.data.practice.arrange import Stroke, arrange
 from descant.data.practice.captions import describe_song
 from descant.data.practice.compose import compose
+from descant.data.practice.espeak import speak_mandarin
 from descant.data.practice.lyrics import draw_line
 from descant.data.practice.render import render_corpus
+from descant.data.practice.singers import SINGERS
 from descant.data.practice.styles import STYLES
 from descant.data.shards import Extractor, Shards
 from descant.evaluation import measures
 from descant.runtime.timing import count_frames
+from descant.score.language.mandarin import pronounce_pinyin, syllables
 from descant.score.words import gather_words
 
 
@@ -73,6 +76,20 @@ def test_every_composition_can_be_sung_played_and_described(seed, name, drums):
     assert all(0 <= stroke.start_s < stroke.end_s for stroke in strokes)
     assert any(stroke.program is None for stroke in strokes) == drums
     assert ("drums" in describe_song(rng, style, bpm, drums)[1]) == drums
+
+
+def test_the_mandarin_singer_is_in_tune_and_knows_every_syllable(tmp_path):
+    corpus = render_corpus(tmp_path, 0.1, workers=1, progress=False, singer="espeak")
+    song = corpus.song(corpus.entries[0])
+    notes = song.labels().score.notes[:12]
+    pitch = measures.track_pitch(song.excerpt("vocal", 0, notes[-1].end_s, 24000), 24000)
+    assert measures.notes_in_tune(pitch, notes).all()
+    words = [(*(sounds := pronounce_pinyin(each)).onset, sounds.vowel) for each in sorted(syllables())]
+    for first in range(0, len(words), 12):
+        line = [*words[first : first + 12], ("m", "a", "a")]
+        spans = speak_mandarin(line, SINGERS["espeak"].voice).spans
+        assert len(spans) == sum(map(len, line))
+        assert (np.diff(spans) > 0).all()
 
 
 def test_the_band_plays_only_what_lies_after_the_start():

@@ -23,7 +23,7 @@ def practice(
     workers: Annotated[
         int | None, typer.Option(min=1, help="Processes to render on; one per core if not given.")
     ] = None,
-    singer: Annotated[str, typer.Option(help="ljspeech, cori, john or, in Mandarin, meilin.")] = "ljspeech",
+    singer: Annotated[str, typer.Option(help="ljspeech, cori, john or, in Mandarin, espeak or meilin.")] = "ljspeech",
 ) -> None:
     """Compose and render songs: a vocal, an accompaniment, a score and captions for each."""
     corpus = practice_corpus(out, minutes, seed, workers, singer)

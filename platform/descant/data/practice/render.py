@@ -16,9 +16,7 @@ from descant.data.practice.captions import describe_song
 from descant.data.practice.compose import compose
 from descant.data.practice.lyrics import common_characters, draw_line
 from descant.data.practice.singers import DEFAULT_SINGER, Singer, singer_named
-from descant.data.practice.speech import fetch_voice
 from descant.data.practice.styles import STYLES, Style
-from descant.data.practice.syllables import find_recordings
 from descant.runtime.config import Config
 from descant.runtime.errors import DescantError
 from descant.runtime.locks import exclusive
@@ -70,10 +68,7 @@ def render_corpus(
     if not 0 < minutes <= MAX_MINUTES:
         raise DescantError(f"--minutes must be above 0 and at most {MAX_MINUTES}, not {minutes:g}.")
     band.find_synthesizer()
-    if piper := singer_named(singer).piper:
-        fetch_voice(piper)
-    else:
-        find_recordings()
+    voice.prepare(singer_named(singer))
     _claim(out, recipe := _Recipe(version=VERSION, seed=seed, singer=singer))
     with exclusive(out):
         entries = tuple(_entries(out, recipe, minutes))
@@ -133,7 +128,8 @@ def _draft(recipe: _Recipe, index: int) -> _Draft:
     style = list(STYLES.values())[index % len(STYLES)]
     bpm, drums = rng.uniform(*style.bpm), bool(style.drums) and rng.random() < 0.78
     # Speaking costs more than singing, so each line is sung twice, to different tunes.
-    lines = [draw_line(rng, rng.randint(5, 11), () if singer.piper else common_characters()) for _ in range(3)]
+    characters = common_characters() if singer.language == "zh" else ()
+    lines = [draw_line(rng, rng.randint(5, 11), characters) for _ in range(3)]
     lines += rng.sample(lines, len(lines))
     score = compose(rng, lines, bpm)
     if min(note.midi for note in score.notes) + 12 * singer.octave >= LOWEST_NOTE:

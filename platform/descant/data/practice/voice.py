@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from descant.audio.files import Samples, fit_length, resample
+from descant.data.practice.espeak import load_espeak, speak_mandarin
 from descant.data.practice.singers import Singer
-from descant.data.practice.speech import SPEECH_HOP, SPEECH_RATE, speak
-from descant.data.practice.syllables import speak_syllables
-from descant.score.language.phonemes import DIPHTHONGS, SONORANTS, VOICELESS, is_vowel, unstressed
+from descant.data.practice.speech import SPEECH_HOP, SPEECH_RATE, fetch_voice, speak
+from descant.data.practice.syllables import find_recordings, speak_syllables
+from descant.score.language.phonemes import DIPHTHONGS, MANDARIN_FINALS, SONORANTS, VOICELESS, is_vowel, unstressed
 from descant.score.model import Note
 from descant.score.plan import Segment, plan_phonemes
 from descant.score.words import Word
@@ -32,6 +33,7 @@ _CLEAR_VOICE = np.interp(_HZ, [0, 3000, 6000, 11025], [0.06, 0.25, 0.62, 0.96])
 """Aperiodicity. Air between the harmonics shows the formants, which makes words much clearer."""
 _BUZZ = np.interp(_HZ, [0, 800, 2500, 11025], [0.06, 0.15, 0.9, 1.0])
 _BRIGHTNESS = np.interp(_HZ, [500, 3000], [0, 0.6])
+_SLOWEST_FINAL = 2.5
 _STOPS, _STOP_LIFT = frozenset("PTKBDG"), 0.6
 _BREATH = np.exp(np.interp(_HZ, [0, 500, 1600, 3000, 6000, 11025], [-17, -12.5, -10, -10.7, -13, -17]))
 
@@ -42,6 +44,17 @@ class _Analysis:
     """[hops, bins]"""
     spans: Curve
     loudness: Curve
+
+
+def prepare(singer: Singer) -> None:
+    """Fetch the singer's voice, or say what is missing."""
+    match singer.speaker:
+        case "piper":
+            fetch_voice(singer.voice)
+        case "espeak":
+            load_espeak()
+        case "gcin":
+            find_recordings()
 
 
 def sing(lines: Sequence[Sequence[Word]], n_samples: int, sample_rate: int, singer: Singer) -> Samples:
@@ -81,7 +94,13 @@ def sing(lines: Sequence[Sequence[Word]], n_samples: int, sample_rate: int, sing
 
 @lru_cache(maxsize=400)
 def _analyse(words: tuple[tuple[str, ...], ...], singer: Singer) -> _Analysis:
-    speech = speak(words, singer.piper) if singer.piper else speak_syllables(words)
+    match singer.speaker:
+        case "piper":
+            speech = speak(words, singer.voice)
+        case "espeak":
+            speech = speak_mandarin(words, singer.voice)
+        case "gcin":
+            speech = speak_syllables(words)
     samples = speech.samples.astype(np.float64)
     f0, times = pyworld.dio(samples, SPEECH_RATE, *singer.speaking_hz, frame_period=_HOP_S * 1000, speed=4)
     power = pyworld.cheaptrick(samples, f0, times, SPEECH_RATE) + 1e-12
@@ -102,6 +121,9 @@ def _source_hops(segment: Segment, span: Curve, loudness: Curve, times: Curve) -
         core = hops[np.argmax(np.interp(hops, np.arange(len(loudness)), loudness) - 20 * lateness**2)]
         enter_s = min((core - first) * _HOP_S * 1.3, 0.3 * length_s)
         leave_s = min((last - core) * _HOP_S * (1.5 if gliding else 1), 0.45 * length_s)
+        if segment.phoneme in MANDARIN_FINALS:  # a final has up to three sounds, which all need their time
+            hop_s = min(length_s / (last - first), _SLOWEST_FINAL * _HOP_S)
+            enter_s, leave_s = (core - first) * hop_s, (last - core) * hop_s
         knots_s, knot_hops = [0, enter_s, length_s - leave_s, length_s], [first, core, core, last]
     return steps, np.interp(times[steps] - segment.start_s, knots_s, knot_hops)
 

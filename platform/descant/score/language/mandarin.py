@@ -29,7 +29,7 @@ def looks_like_pinyin(text: str) -> bool:
 
 
 def is_pinyin(text: str) -> bool:
-    return looks_like_pinyin(text) and toneless(text) in _syllables()
+    return looks_like_pinyin(text) and toneless(text) in syllables()
 
 
 def read_characters(text: str) -> list[str]:
@@ -65,7 +65,7 @@ def pronounce_pinyin(syllable: str) -> Syllable:
 
 
 @cache
-def _syllables() -> frozenset[str]:
+def syllables() -> frozenset[str]:
     from pypinyin.pinyin_dict import pinyin_dict
 
     toned = {reading for readings in pinyin_dict.values() for reading in readings.split(",")}
