@@ -146,9 +146,17 @@ def test_a_tune_outside_the_singers_range_moves_by_octaves(sing, score_of, caplo
     ("words", "language"),
     [("月 亮 代 表", "Mandarin"), ("さ く ら よ", "Japanese"), ("schöne Blümlein blühen draußen", "German")],
 )
-def test_a_language_that_the_models_lack_is_refused_by_name(sing, score_of, words, language):
+def test_a_language_that_the_models_lack_is_refused_by_name(tiny, score_of, words, language):
     with pytest.raises(descant.DescantError, match=f"{language}.*sings only English"):
-        sing(score_of(" ".join(f"C4:1:{word}" for word in words.split())))
+        descant.sing(score_of(" ".join(f"C4:1:{word}" for word in words.split())), "piano", models=tiny)
+
+
+@pytest.mark.parametrize(("singer", "words"), [("john", "sing for me now"), ("espeak", "月 亮 代 表")])
+def test_the_low_voices_sing_in_tune_and_a_language_picks_its_singer(sing, score_of, singer, words):
+    score = score_of(" ".join(map("{}:1:{}".format, ["C3", "E3", "G3", "A2"], words.split())))
+    song = sing(score, singer=singer)
+    assert measures.notes_in_tune(measures.track_pitch(song.vocal, song.sample_rate), score.notes).all()
+    assert np.array_equal(song.vocal, sing(score).vocal) == (singer == "espeak")
 
 
 def test_a_real_singer_is_accompanied(starter, public_data):

@@ -104,8 +104,8 @@ def test_init_continues_from_the_starter_and_adds_a_singer(run, corpus, starter,
     replace(corpus, root=data, entries=tuple(e.model_copy(update={"singer": "new"}) for e in corpus.entries)).save()
     run("svs", "train.steps=2", "train.learning_rate=1e-5", data=data, init="starter")
     tuned = descant.load_models(tmp_path / "set")
-    assert tuned.svs.config.singers == ("ljspeech", "new")
-    torch.testing.assert_close(tuned.svs.singer_table.weight[:1], starter.svs.singer_table.weight, atol=1e-2, rtol=0)
+    assert tuned.svs.config.singers == (*starter.svs.config.singers, "new")
+    torch.testing.assert_close(tuned.svs.singer_table.weight[:-1], starter.svs.singer_table.weight, atol=1e-2, rtol=0)
     torch.testing.assert_close(tuned.svs.encoder.enter.weight, starter.svs.encoder.enter.weight, atol=1e-2, rtol=0)
 
 

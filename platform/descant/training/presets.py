@@ -99,7 +99,7 @@ PRESETS: dict[str, dict[str, Tree]] = {
         "aligner": _tiny({"network": _TINY_TAPS}),
     },
     "starter": {
-        "vocal-codec": _stage({"spans": ("envelope",) * 4, "size": 512}, 600, 128, 16, 3e-3, songs=128, weight_decay=0),
+        "vocal-codec": _stage({"spans": ("envelope",) * 6, "size": 512}, 600, 128, 16, 3e-3, songs=128, weight_decay=0),
         "accompaniment-codec": _stage(
             {"spans": ("harmony", *("sound",) * 7), "size": 1024}, 600, 128, 16, 3e-3, songs=320, weight_decay=0
         ),
@@ -118,6 +118,7 @@ PRESETS: dict[str, dict[str, Tree]] = {
             {
                 "encoder": {"width": 192, "dilations": (1, 2, 4, 8, 1)},
                 "backbone": {"frames": _transformer(192, 2, 3), "codes": _transformer(96, 2, 2), "window": 32},
+                "sampling": {"guidance": 1},
             },
             *(3000, 32, 72, 2e-3),
             decay=0.7,
