@@ -90,6 +90,7 @@ def test_the_mandarin_singer_is_in_tune_and_knows_every_syllable(tmp_path):
         spans = speak_mandarin(line, SINGERS["espeak"].voice).spans
         assert len(spans) == sum(map(len, line))
         assert (np.diff(spans) > 0).all()
+    assert np.array_equal(*(speak_mandarin(line, SINGERS["espeak"].voice).samples for _ in range(2)))
 
 
 def test_the_band_plays_only_what_lies_after_the_start():

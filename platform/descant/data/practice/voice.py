@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from descant.audio.files import Samples, fit_length, resample
-from descant.data.practice.espeak import load_espeak, speak_mandarin
+from descant.data.practice.espeak import find_espeak, speak_mandarin
 from descant.data.practice.singers import Singer
 from descant.data.practice.speech import SPEECH_HOP, SPEECH_RATE, fetch_voice, speak
 from descant.data.practice.syllables import find_recordings, speak_syllables
@@ -52,7 +52,7 @@ def prepare(singer: Singer) -> None:
         case "piper":
             fetch_voice(singer.voice)
         case "espeak":
-            load_espeak()
+            find_espeak()
         case "gcin":
             find_recordings()
 
