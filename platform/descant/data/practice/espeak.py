@@ -42,7 +42,7 @@ def speak_mandarin(words: Sequence[Sequence[str]], voice: str) -> Speech:
         edge = hops[word[0] != word[-1]]
         spans += [(edge, hops[-1] - 1) if phoneme == word[-1] else (start, edge) for phoneme in word]
         start = hops[-1]
-    return Speech(np.array(samples, np.float32) / 2**15, np.array(spans))
+    return Speech((np.array(samples) / 2**15).astype(np.float32), np.array(spans))
 
 
 @cache
