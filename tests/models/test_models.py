@@ -74,6 +74,13 @@ def test_padding_does_not_change_a_prompts_embedding(starter):
     torch.testing.assert_close(short, padded)
 
 
+@pytest.mark.parametrize(
+    ("word", "parts"), [("Sunsets", "sunset"), ("dreamily", "dream"), ("thunderdrum", "thunder drum"), ("qzxv", "")]
+)
+def test_an_unknown_word_is_read_as_its_stem_or_its_halves(starter, word, parts):
+    assert starter.tritower.tokenize(word) == [starter.tritower.word_ids[part] for part in parts.split()]
+
+
 @pytest.fixture
 def copy(tiny_set, tmp_path):
     return shutil.copytree(tiny_set, tmp_path / "set")

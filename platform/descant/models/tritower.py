@@ -17,6 +17,8 @@ from descant.runtime.config import Config
 MAX_WORDS = 76
 """With the summary token, the paper's 77."""
 PATCH = 16
+_SHORTEST_PART, _LONGEST_WORD = 3, 100
+_ENDING = re.compile(".?(y|ly|ful|ish|ing|ed|ers?)")
 
 
 class TowersConfig(Config):
@@ -103,8 +105,19 @@ class TriTower(Towers):
 
     def tokenize(self, text: str) -> list[int]:
         """The ids of the words that the tower knows; it passes over the others."""
-        ids = (self.word_ids.get(word) or self.word_ids.get(word.removesuffix("s")) for word in split_words(text))
-        return [index for index in ids if index]
+        return [self.word_ids[part] for word in split_words(text) for part in self._parts(word)]
+
+    def _parts(self, word: str) -> list[str]:
+        """The word or, failing that, its stem or its two halves: "joyful" is read as "joy"."""
+        for cut in range(min(len(word), _LONGEST_WORD), 0, -1):
+            head, tail = word[:cut], word[cut:]
+            if head not in self.word_ids:
+                continue
+            if tail in ("", "s") or (cut >= _SHORTEST_PART and _ENDING.fullmatch(tail)):
+                return [head]
+            if min(cut, len(tail)) >= _SHORTEST_PART and tail in self.word_ids:
+                return [head, tail]
+        return []
 
     def knows(self, word: str) -> bool:
         return bool(self.tokenize(word))

@@ -113,7 +113,8 @@ PRESETS: dict[str, dict[str, Tree]] = {
                 "teacher": _MINI_LM,
             },
             *(2000, 32, 128, 1e-3),
-        ),
+        )
+        | {"augment": {"spectrogram": False}},
         "svs": _stage(
             {
                 "encoder": {"width": 192, "dilations": (1, 2, 4, 8, 1)},

@@ -31,7 +31,7 @@ from descant.score.words import Word, gather_words
 
 SAMPLE_RATE = 24000
 MAX_MINUTES = 60_000
-VERSION = 3
+VERSION = 4
 """Raise this when the same seed stops giving the same songs."""
 
 _RECIPE = "practice.json"

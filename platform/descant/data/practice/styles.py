@@ -24,9 +24,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Style:
-    genres: tuple[str, ...]
-    instruments: tuple[str, ...]
-    moods: tuple[str, ...]
+    name: str
     bpm: tuple[int, int]
     parts: tuple[Part, ...]
     drums: tuple[tuple[int, int, str], ...] = ()
@@ -34,33 +32,25 @@ class Style:
     swing: bool = False
 
 
-STYLES = {
-    "ballad": Style(
-        ("ballad", "piano ballad", "love song", "art song", "classical piano"),
-        ("piano", "grand piano", "solo piano", "piano arpeggios"),
-        ("gentle", "tender", "soft", "romantic", "sad", "emotional", "quiet", "melancholic"),
+_STYLES = (
+    Style(
+        "ballad",
         (56, 120),
         (Part(0, 36, 76, "b-------b-------"), Part(0, 55, 70, "x-1-x-2-x-1-x-2-")),
     ),
-    "folk": Style(
-        ("folk", "acoustic folk", "campfire song", "singer songwriter", "acoustic"),
-        ("acoustic guitar", "strummed guitar", "steel string guitar", "guitar"),
-        ("warm", "homely", "simple", "earthy", "relaxed", "intimate"),
+    Style(
+        "folk",
         (66, 136),
         (Part(25, 40, 84, "b-------f-------"), Part(25, 54, 78, "x---x-x-x---x-x-")),
     ),
-    "pop": Style(
-        ("pop", "pop song", "radio pop", "indie pop", "pop rock"),
-        ("piano and bass", "bright piano", "keyboard", "band"),
-        ("upbeat", "happy", "bright", "catchy", "cheerful", "uplifting"),
+    Style(
+        "pop",
         (80, 140),
         (Part(33, 33, 88, "b-----b-b-----b-"), Part(1, 57, 84, "x---x---x---x---")),
         ((KICK, 96, "x.......x.x....."), (SNARE, 88, "....x.......x..."), (HAT, 72, "x.s.x.s.x.s.x.s.")),
     ),
-    "rock": Style(
-        ("rock", "hard rock", "punk", "metal", "garage rock", "grunge"),
-        ("electric guitar", "distorted guitars", "overdriven guitar", "power chords"),
-        ("loud", "energetic", "driving", "heavy", "aggressive", "powerful"),
+    Style(
+        "rock",
         (88, 168),
         (
             Part(34, 31, 96, "b-b.b-b.b-b.b-b."),
@@ -69,19 +59,15 @@ STYLES = {
         ),
         ((KICK, 116, "x.....x.x......."), (SNARE, 112, "....x.......x..."), (OPEN_HAT, 70, "x...x...x...x...")),
     ),
-    "jazz": Style(
-        ("jazz", "swing", "lounge jazz", "blues", "jazz trio"),
-        ("electric piano", "upright bass", "walking bass", "double bass and rhodes"),
-        ("smooth", "smoky", "cool", "mellow", "swinging", "late night"),
+    Style(
+        "jazz",
         (76, 156),
         (Part(32, 33, 98, "b---f---o---f---"), Part(4, 55, 78, "x-----x.x---x-..")),
         ((RIDE, 80, "x...x.s.x...x.s."), (PEDAL, 76, "....x.......x...")),
         swing=True,
     ),
-    "electronic": Style(
-        ("electronic", "dance", "house", "techno", "synth pop", "edm", "disco"),
-        ("synthesizer", "synths", "synth bass", "synth arpeggio"),
-        ("pulsing", "danceable", "futuristic", "hypnotic", "club", "pumping"),
+    Style(
+        "electronic",
         (100, 144),
         (
             Part(38, 33, 88, "b.o.b.o.b.o.b.o."),
@@ -90,10 +76,8 @@ STYLES = {
         ),
         ((KICK, 120, "x...x...x...x..."), (CLAP, 92, "....x.......x..."), (OPEN_HAT, 60, "..x...x...x...x.")),
     ),
-    "reggae": Style(
-        ("reggae", "ska", "dub", "island music", "caribbean"),
-        ("offbeat guitar", "organ and deep bass", "skank guitar", "deep bass"),
-        ("sunny", "laid back", "tropical", "easygoing", "summery"),
+    Style(
+        "reggae",
         (64, 120),
         (
             Part(33, 31, 100, "b--.b-..f--.b-.."),
@@ -102,10 +86,8 @@ STYLES = {
         ),
         ((KICK, 104, "x...x...x...x..."), (RIM, 100, "....x.......x..."), (HAT, 70, "x.s.x.s.x.s.x.s.")),
     ),
-    "orchestral": Style(
-        ("orchestral", "cinematic", "film score", "symphonic", "classical orchestra"),
-        ("strings", "string orchestra", "violins and cellos", "pizzicato strings"),
-        ("sweeping", "lush", "dramatic", "epic", "majestic", "grand"),
+    Style(
+        "orchestral",
         (54, 124),
         (
             Part(48, 58, 60, "x---------------", 0.04),
@@ -114,10 +96,8 @@ STYLES = {
             Part(46, 62, 104, "x---x---x---x---"),
         ),
     ),
-    "hymn": Style(
-        ("hymn", "church music", "sacred", "chorale", "carol"),
-        ("church organ", "pipe organ", "organ"),
-        ("solemn", "reverent", "stately", "holy", "ceremonial"),
+    Style(
+        "hymn",
         (56, 116),
         (
             Part(19, 36, 60, "b-------b-------", 0.02),
@@ -125,10 +105,8 @@ STYLES = {
             Part(0, 55, 92, "x---x---x---x---"),
         ),
     ),
-    "lullaby": Style(
-        ("lullaby", "cradle song", "nursery song", "bedtime song", "ambient"),
-        ("music box", "harp", "harp and bells", "celesta"),
-        ("dreamy", "delicate", "sleepy", "calm", "peaceful", "magical"),
+    Style(
+        "lullaby",
         (52, 112),
         (
             Part(46, 43, 84, "b-------f-------"),
@@ -136,10 +114,8 @@ STYLES = {
             Part(8, 72, 76, "0-1-2-1-0-1-2-1-"),
         ),
     ),
-    "country": Style(
-        ("country", "bluegrass", "western", "americana", "hoedown"),
-        ("banjo", "banjo and guitar", "banjo and upright bass"),
-        ("lively", "rustic", "bouncy", "twangy", "playful"),
+    Style(
+        "country",
         (84, 160),
         (
             Part(32, 36, 100, "b--.f--.b--.f--."),
@@ -148,4 +124,5 @@ STYLES = {
         ),
         ((KICK, 96, "x.......x......."), (TAMBOURINE, 88, "....x.......x..."), (SHAKER, 72, "x.s.x.s.x.s.x.s.")),
     ),
-}
+)
+STYLES = {style.name: style for style in _STYLES}

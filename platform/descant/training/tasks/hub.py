@@ -18,8 +18,8 @@ def teacher_words(name: str) -> list[str]:
 
 
 @torch.no_grad()
-def distil(name: str, words: Sequence[str], width: int) -> Tensor:
-    """[words, width]: the teacher's embedding of each word alone, reduced to its principal components.
+def distil(name: str, words: Sequence[str], width: int, frame: str = "{}") -> Tensor:
+    """[words, width]: the teacher's embedding of each word in `frame`, reduced to its principal components.
 
     Prompts can then use words that no caption has.
     """
@@ -28,7 +28,7 @@ def distil(name: str, words: Sequence[str], width: int) -> Tensor:
         raise DescantError(f"model.word_width must be at most {teacher.config.hidden_size}, the width of {name}.")
     blocks = []
     for start in range(0, len(words), 512):
-        tokens = tokenizer(list(words[start : start + 512]), padding=True, return_tensors="pt")
+        tokens = tokenizer(list(map(frame.format, words[start : start + 512])), padding=True, return_tensors="pt")
         blocks.append(F.normalize((teacher(**tokens).last_hidden_state * tokens.attention_mask[..., None]).sum(1)))
     vectors = torch.cat(blocks)
     vectors -= vectors.mean(0)

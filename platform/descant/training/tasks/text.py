@@ -7,7 +7,7 @@ from descant.data.manifest import Entry
 from descant.models.tritower import MAX_WORDS, Towers, TriTower
 from descant.score.frames import Frames
 
-_WORD_NOISE = 0.5
+_WORD_NOISE = 0.75
 _COMMON_WORDS = 4000
 
 

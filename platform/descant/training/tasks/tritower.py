@@ -76,13 +76,13 @@ class CompactTowersTask(TowersTask):
     def initialise(self) -> None:
         config = self.model.config
         if config.teacher:
-            self.model.word_table.weight[1:] = distil(config.teacher, config.words, config.word_width)
+            self.model.word_table.weight[1:] = _word_vectors(config.teacher, config)
 
     def extend(self, known: TriTowerConfig) -> None:
         """New words get the teacher's vectors, turned into the frame of the old ones."""
         config, count = self.model.config, len(known.words)
         if config.teacher and len(config.words) > count:
-            table, fresh = self.model.word_table.weight[1:], distil(config.teacher, config.words, config.word_width)
+            table, fresh = self.model.word_table.weight[1:], _word_vectors(config.teacher, config)
             table[count:] = fresh[count:] @ torch.linalg.lstsq(fresh[:count], table[:count].cpu()).solution
 
 
@@ -102,6 +102,11 @@ class PretrainedTowersTask(TowersTask):
     def initialise(self) -> None:
         weights = encoder_weights(self.model.config.text)
         self.model.text.load_state_dict({name: weights[name] for name in self.model.text.state_dict()})
+
+
+def _word_vectors(teacher: str, config: TriTowerConfig) -> Tensor:
+    """Each word is embedded as said of music, which brings out the sense that it has in a prompt."""
+    return distil(teacher, config.words, config.word_width, "{} music")
 
 
 def mask_spectrogram(mel: NDArray[np.float16], rng: np.random.Generator) -> NDArray[np.float32]:
